@@ -1,0 +1,5 @@
+//go:build !invariants
+
+package ttlstore
+
+const checkInvariants = false
