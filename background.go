@@ -2,6 +2,7 @@ package ttlstore
 
 import (
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
 	"weak"
@@ -113,7 +114,10 @@ func (j job[K, V]) runOnce(w *worker, store weak.Pointer[Store[K, V]]) {
 	w.busy.Store(true)
 	defer w.busy.Store(false)
 	if s := store.Value(); s != nil && !s.closed.Load() {
-		s.guard(func() { j.run(s) })
+		// On a goroutine of its own, which a callback may end, as t.Fatal does.
+		var wg sync.WaitGroup
+		wg.Go(func() { s.guard(func() { j.run(s) }) })
+		wg.Wait()
 	}
 }
 

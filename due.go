@@ -39,9 +39,10 @@ func (t *table[K, V]) publishDue() {
 	}
 }
 
-// nextDue returns the next entry that has a deadline and lies in a due group of
-// the most overdue segment. It returns nil when nothing is due, and once at the
-// end of each segment, which bounds the work of a call and of a loop over it.
+// nextDue moves the cursor of the most overdue segment to an entry that has a
+// deadline and lies in a due group; the caller steps past it. It returns nil when
+// nothing is due, and once at the end of each segment, which bounds the work of a
+// call and of a loop over it.
 func (t *table[K, V]) nextDue(now instant) (*entry[K, V], place[K, V]) {
 	if !t.earliest().passed(now) {
 		return nil, place[K, V]{}
@@ -57,10 +58,10 @@ func (t *table[K, V]) nextDue(now instant) (*entry[K, V], place[K, V]) {
 			s.due[g] = s.groups[g].earliest()
 			s.cursor++
 		default:
-			s.cursor++
 			if e := s.groups[g].slots[slot].Load(); e != nil && e.deadline() != never {
 				return e, place[K, V]{s, g, slot}
 			}
+			s.cursor++
 		}
 	}
 	s.cursor = 0

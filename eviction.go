@@ -88,7 +88,7 @@ func (b *bounds[K, V]) account(list *recencyList[K, V], old, held *entry[K, V], 
 		b.entries.Add(-1)
 		list.remove(old)
 		list.publish(b.lastUse)
-	case grew || used && !b.isRecent(old): // a write that evicts must not be its own victim
+	case used && (grew || !b.isRecent(old)): // a write that evicts must not be its own victim
 		b.promote(list, old, held)
 	case held != old:
 		held.set(b.lastUse, old.get(b.lastUse, 0))

@@ -101,7 +101,7 @@ func (s *Store[K, V]) reap(announce func([]removal[K, V]) bool) (result ReapResu
 		if i < 0 {
 			return result
 		}
-		if result.Examined == opts.MaxExamined || result.Examined > 0 && start.plus(opts.Budget).passed(s.time.now()) {
+		if result.Examined > 0 && start.plus(opts.Budget).passed(s.time.now()) {
 			result.OutOfBudget = true
 			return result
 		}
@@ -115,7 +115,8 @@ func (s *Store[K, V]) reap(announce func([]removal[K, V]) bool) (result ReapResu
 		if len(batch) > 0 && r.runner.Load() == nil {
 			r.runner.Store(new(goroutineName()))
 		}
-		if !announce(batch) {
+		result.OutOfBudget = swept.OutOfBudget && result.Examined == opts.MaxExamined
+		if !announce(batch) || result.OutOfBudget {
 			return result
 		}
 		if sample.Examined == opts.SampleSize {
@@ -133,11 +134,13 @@ func (s *Store[K, V]) sweep(sh *shard[K, V], now instant, limit int, batch []rem
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
 	var swept ReapResult
-	for swept.Examined < limit {
+	for {
 		e, p := sh.table.nextDue(now)
-		if e == nil {
-			break
+		if e == nil || swept.Examined == limit {
+			swept.OutOfBudget = e != nil
+			return swept, batch
 		}
+		p.segment.cursor++
 		swept.Examined++
 		if e.dead(now) {
 			c := cell[K, V]{store: s, shard: sh, key: e.key, now: now, held: e, place: p}
@@ -146,7 +149,6 @@ func (s *Store[K, V]) sweep(sh *shard[K, V], now instant, limit int, batch []rem
 			swept.Removed++
 		}
 	}
-	return swept, batch
 }
 
 func (r *ReapResult) add(other ReapResult) {
