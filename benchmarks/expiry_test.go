@@ -80,14 +80,14 @@ func massExpiry(b *testing.B, c contender.Contender[string, int64], deadline tim
 
 // BenchmarkSteadyExpiry holds a million entries with a TTL of a minute, writing new keys as fast as old
 // ones die. It measures the mean share of resident entries that are dead, and the processor time of
-// the whole process, writes included. The first minute's entries are written at once, with the
-// deadlines that they would have had.
+// the whole process, with the writes and between them. The first minute's entries are written at once,
+// with the deadlines that they would have had.
 func BenchmarkSteadyExpiry(b *testing.B) {
 	const (
-		gap      = time.Minute / million // between deadlines
-		step     = 30 * time.Millisecond // in time with no contender's tick
+		gap      = time.Minute / million  // between deadlines
+		step     = 130 * time.Millisecond // in time with no contender's tick; each wake-up costs CPU
 		warmUp   = 2 * time.Second
-		measured = 2 * time.Second
+		measured = 23 * step // three seconds
 	)
 	measureEach(b, contender.Reaping[int64](), func(b *testing.B, c contender.Contender[string, int64]) figures {
 		keys := workload.Keys(2 * million)
@@ -108,20 +108,24 @@ func BenchmarkSteadyExpiry(b *testing.B) {
 		}
 
 		var dead, resident int
-		var counting time.Duration // is no part of the cache's cost
+		var writing, counting time.Duration // counting is no part of the cache's cost
 		cpuBefore, begin := cpuTime(b), time.Now()
 		for ; time.Since(begin) < measured; time.Sleep(step) {
+			beforeWrites := cpuTime(b)
 			catchUp()
 			beforeCount := cpuTime(b)
+			writing += beforeCount - beforeWrites
 			held := cache.Resident()
 			live := written - due()
 			counting += cpuTime(b) - beforeCount
 			require.GreaterOrEqual(b, held, live-live/1000, "entries held")
 			dead, resident = dead+max(0, held-live), resident+held
 		}
+		used, elapsed := cpuTime(b)-cpuBefore-counting, time.Since(begin)
 		return figures{
-			"dead-%": percent(dead, resident),
-			"core-%": percent(cpuTime(b)-cpuBefore-counting, time.Since(begin)),
+			"dead-%":       percent(dead, resident),
+			"core-%":       percent(used, elapsed),
+			"background-%": percent(used-writing, elapsed),
 		}
 	})
 }

@@ -9,6 +9,9 @@ import (
 	"github.com/HdrHistogram/hdrhistogram-go"
 )
 
+// yieldEvery is rare enough that the cold calls after a yield stay above the 99.9th percentile.
+const yieldEvery = 4096
+
 // latencies times calls that one goroutine makes back to back.
 type latencies struct {
 	histogram *hdrhistogram.Histogram
@@ -20,10 +23,10 @@ func newLatencies() *latencies {
 	return &latencies{histogram: hdrhistogram.New(1, int64(time.Hour), 2), start: time.Now()}
 }
 
-// time makes the next call. It yields between batches, so that other goroutines get their turn
+// time makes the next call. It yields now and then, so that other goroutines get their turn
 // between calls: otherwise the longest call of any cache would be the scheduler's 10 ms time slice.
 func (l *latencies) time(call func(i int)) {
-	if l.calls%batch == 0 {
+	if l.calls%yieldEvery == 0 {
 		runtime.Gosched()
 	}
 	before := time.Since(l.start)

@@ -122,7 +122,7 @@ func scaled(value float64, units ...string) string {
 func threeDigits(value float64) string {
 	decimals := 2
 	switch size := math.Abs(value); {
-	case size >= 99.95 || size == 0:
+	case size >= 99.95 || size < 0.005:
 		decimals = 0
 	case size >= 9.995:
 		decimals = 1
