@@ -1,6 +1,7 @@
 package contender
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
 	"testing"
@@ -121,5 +122,16 @@ func TestScanVisitsEveryEntry(t *testing.T) {
 		cache := filled(t, c, lasting, 3).(Scanner[string, int64])
 		require.NoError(t, cache.Scan(func(key string, value int64) { seen[key] += value }))
 		assert.Equal(t, map[string]int64{"1": 1, "2": 2, "3": 3}, seen)
+	})
+}
+
+func TestRestoreReadsWhatWasSaved(t *testing.T) {
+	each(t, Savers[int64](), func(t *testing.T, c Contender[string, int64]) {
+		var file bytes.Buffer
+		require.NoError(t, filled(t, c, lasting, entries).(Saver[string, int64]).Save(&file))
+		restored, err := filled(t, c, lasting, 0).(Saver[string, int64]).Restore(&file)
+		require.NoError(t, err)
+		defer restored.Close()
+		assertHolds(t, restored)
 	})
 }

@@ -1,6 +1,8 @@
 package contender
 
 import (
+	"io"
+
 	"github.com/ttlstore/ttlstore"
 )
 
@@ -38,4 +40,16 @@ func (c *store[K, V]) Scan(visit func(K, V)) error {
 		visit(key, value)
 	}
 	return nil
+}
+
+func (c *store[K, V]) Save(w io.Writer) error {
+	snapshot := c.store.Snapshot()
+	defer snapshot.Close()
+	_, err := snapshot.WriteTo(w)
+	return err
+}
+
+func (c *store[K, V]) Restore(r io.Reader) (Cache[K, V], error) {
+	s, err := ttlstore.Restore(r, c.opts)
+	return &store[K, V]{s, c.cfg, c.opts}, err
 }
