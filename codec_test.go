@@ -2,6 +2,7 @@ package ttlstore
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"math"
@@ -19,16 +20,44 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// These tests drive the codec without a store: compiling a Store for each of their types would take minutes.
+
+// codecEncode returns a value's shapes and bytes, as a file would hold them.
+func codecEncode[T any](role codecRole, value T) (shapes, data []byte, err error) {
+	c, err := newTypeCodec[T](role, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	var w wireWriter
+	c.encoder()(&w, value)
+	shapes, err = json.Marshal(c.shapes)
+	return shapes, w.buf, errors.Join(w.err, err)
+}
+
+func codecDecode[T any](shapes, data []byte) (value T, err error) {
+	var saved []*shape
+	c, err := newTypeCodec[T](roleValues, nil)
+	if err := errors.Join(err, json.Unmarshal(shapes, &saved)); err != nil {
+		return value, err
+	}
+	decode, err := c.decoder(saved)
+	if err != nil {
+		return value, err
+	}
+	r := wireReader{buf: data}
+	if value = decode(&r); len(r.buf) > 0 {
+		return value, errors.New("bytes are left over")
+	}
+	clear(data) // as the next block would overwrite it
+	return value, r.err
+}
+
 // codecConvert saves a value of one type and restores it as another.
 func codecConvert[To, From any](t *testing.T, value From) (To, error) {
 	t.Helper()
-	s, err := Restore(bytes.NewReader(fileOf(t, map[string]From{"k": value})), fileOptions[string, To]())
-	if err != nil {
-		return *new(To), err
-	}
-	got, ok := s.Get("k")
-	require.True(t, ok)
-	return got, nil
+	shapes, data, err := codecEncode(roleValues, value)
+	require.NoError(t, err)
+	return codecDecode[To](shapes, data)
 }
 
 func codecRoundTrip[T any](t *testing.T, value T) T {
@@ -47,17 +76,14 @@ func codecKeeps[T any](t *testing.T, values ...T) {
 
 func codecKeepsKeys[K comparable](t *testing.T, keys ...K) {
 	t.Helper()
-	want := map[K]int{}
-	for i, key := range keys {
-		want[key] = i
+	for _, key := range keys {
+		assert.NoError(t, codecError(roleKeys, key))
+		assert.True(t, key == codecRoundTrip(t, key), "%v", key)
 	}
-	assert.Equal(t, want, fileContents[K, int](t, fileOf(t, want)))
 }
 
-// codecSaveError returns what saving the entry fails with.
-func codecSaveError[K comparable, V any](t *testing.T, key K, value V) error {
-	t.Helper()
-	_, err := fileTryWrite(fileStoreOf(t, fileOptions[K, V](), map[K]V{key: value}))
+func codecError[T any](role codecRole, value T) error {
+	_, _, err := codecEncode(role, value)
 	return err
 }
 
@@ -172,13 +198,7 @@ func TestCodecUsesMarshalers(t *testing.T) {
 	codecKeeps(t, nil, &codecSealed{}, &codecSealed{[]byte{}}, &codecSealed{[]byte("x")})
 	codecKeeps(t, nil, new(big.Int).Lsh(big.NewInt(-3), 200))
 
-	many := map[int]codecSealed{}
-	for i := range 20_000 {
-		many[i] = codecSealed{[]byte(strconv.Itoa(i))}
-	}
-	assert.Equal(t, many, fileContents[int, codecSealed](t, fileOf(t, many)), "a later block overwrote a value")
-
-	assert.ErrorIs(t, codecSaveError(t, "k", codecSealed{[]byte("unsaveable")}), errFileTest)
+	assert.ErrorIs(t, codecError(roleValues, codecSealed{[]byte("unsaveable")}), errFileTest)
 	_, err := codecConvert[netip.Addr](t, codecSealed{[]byte("x")})
 	assert.ErrorIs(t, err, ErrIncompatible)
 }
@@ -241,21 +261,21 @@ func TestCodecKeepsRecursiveTypes(t *testing.T) {
 func TestCodecRefusesCyclicValues(t *testing.T) {
 	ring := codecList(2)
 	ring.Next.Next = ring
-	assert.ErrorContains(t, codecSaveError(t, "k", ring), "codecNode.Next: the value is cyclic")
+	assert.ErrorContains(t, codecError(roleValues, ring), "codecNode.Next: the value is cyclic")
 
 	tree := codecTree{}
 	tree["left"], tree["right"] = tree, tree
-	assert.ErrorIs(t, codecSaveError(t, "k", tree), errValueCyclic)
+	assert.ErrorIs(t, codecError(roleValues, tree), errValueCyclic)
 
 	nest := make(codecNest, 1)
 	nest[0] = nest
-	assert.ErrorIs(t, codecSaveError(t, "k", nest), errValueCyclic)
+	assert.ErrorIs(t, codecError(roleValues, nest), errValueCyclic)
 }
 
 func TestCodecRestoresWhatIsShallowEnoughToSave(t *testing.T) {
 	const longest = (maxValueDepth - 1) / 2 // each node is a pointer and a struct
 	assert.Equal(t, longest-1, codecRoundTrip(t, codecList(longest)).N)
-	assert.ErrorIs(t, codecSaveError(t, "k", codecList(longest+1)), ErrTooLarge)
+	assert.ErrorIs(t, codecError(roleValues, codecList(longest+1)), ErrTooLarge)
 }
 
 func TestCodecRefusesWhatItCannotCarryByName(t *testing.T) {
@@ -263,15 +283,15 @@ func TestCodecRefusesWhatItCannotCarryByName(t *testing.T) {
 	type session struct{ Users map[string][]*user }
 	type guarded struct{ sync.Mutex }
 	for want, err := range map[string]error{
-		"session.Users[][].password, which is unexported": codecSaveError(t, 1, session{}),
-		"guarded.Mutex.":                    codecSaveError(t, 1, &guarded{}),
-		".Data, which is of kind interface": codecSaveError(t, 1, struct{ Data any }{}),
-		".Run, which is of kind func":       codecSaveError(t, 1, struct{ Run func() }{}),
-		".Done, which is of kind chan":      codecSaveError(t, 1, struct{ Done chan int }{}),
-		".Seen[key], a pointer in a key":    codecSaveError(t, 1, struct{ Seen map[*int]bool }{}),
-		".Owner, a pointer in a key":        codecSaveError(t, struct{ Owner *int }{}, 1),
-		"give a Codec in Persist.Keys":      codecSaveError[any](t, 1, 1),
-		"give a Codec in Persist.Values":    codecSaveError[int, error](t, 1, nil),
+		"session.Users[][].password, which is unexported": codecError(roleValues, session{}),
+		"guarded.Mutex.":                    codecError(roleValues, &guarded{}),
+		".Data, which is of kind interface": codecError(roleValues, struct{ Data any }{}),
+		".Run, which is of kind func":       codecError(roleValues, struct{ Run func() }{}),
+		".Done, which is of kind chan":      codecError(roleValues, struct{ Done chan int }{}),
+		".Seen[key], a pointer in a key":    codecError(roleValues, struct{ Seen map[*int]bool }{}),
+		".Owner, a pointer in a key":        codecError(roleKeys, struct{ Owner *int }{}),
+		"give a Codec in Persist.Keys":      codecError[any](roleKeys, 1),
+		"give a Codec in Persist.Values":    codecError[error](roleValues, nil),
 	} {
 		assert.ErrorContains(t, err, want)
 	}
@@ -319,10 +339,8 @@ func TestCodecRefusesOtherTypes(t *testing.T) {
 }
 
 func TestCodecRefusesIntWiderThanThePlatform(t *testing.T) {
-	file := fileForged(`[{"kind":"int"}]`, func(w *wireWriter) { w.varint(1 << 40) })
-	_, signed := Restore(bytes.NewReader(file), fileOptions[string, int]())
-	file = fileForged(`[{"kind":"uint"}]`, func(w *wireWriter) { w.uvarint(1 << 40) })
-	_, unsigned := Restore(bytes.NewReader(file), fileOptions[string, uint]())
+	_, signed := codecDecode[int]([]byte(`[{"kind":"int"}]`), binary.AppendVarint(nil, 1<<40))
+	_, unsigned := codecDecode[uint]([]byte(`[{"kind":"uint"}]`), binary.AppendUvarint(nil, 1<<40))
 	for _, err := range []error{signed, unsigned} {
 		assert.Equal(t, strconv.IntSize == 32, errors.Is(err, ErrIncompatible), "%v", err)
 	}
@@ -334,12 +352,27 @@ func TestDirectTypesShareFilesWithNamedOnes(t *testing.T) {
 		balance int64
 		id      uint64
 	)
-	assert.Equal(t, fileOf(t, map[string]int64{"k": -300}), fileOf(t, map[name]balance{"k": -300}))
-	assert.Equal(t, fileOf(t, map[uint64]string{300: "v"}), fileOf(t, map[id]name{300: "v"}))
+	codecWriteAlike(t, "k", name("k"))
+	codecWriteAlike(t, int64(-300), balance(-300))
+	codecWriteAlike(t, uint64(300), id(300))
+}
+
+func codecWriteAlike[Direct, Named any](t *testing.T, direct Direct, named Named) {
+	t.Helper()
+	wantShapes, want, err := codecEncode(roleValues, named)
+	require.NoError(t, err)
+	shapes, data, err := codecEncode(roleValues, direct)
+	require.NoError(t, err)
+	assert.Equal(t, [][]byte{wantShapes, want}, [][]byte{shapes, data})
 }
 
 func TestCustomCodecsCarryWhatTheDefaultRefuses(t *testing.T) {
 	opts := fileOptions[any, error]()
+	_, err := Open(filePath(t), opts)
+	assert.ErrorContains(t, err, "Persist.Keys")
+	_, err = fileTryWrite(fileStoreOf(t, opts, nil))
+	assert.ErrorContains(t, err, "Persist.Keys")
+
 	opts.Persist.Keys = fileCodec[any]{
 		append: func(dst []byte, key any) ([]byte, error) { return append(dst, key.(string)...), nil },
 		decode: func(src []byte) (any, error) { return string(src), nil },
@@ -352,7 +385,7 @@ func TestCustomCodecsCarryWhatTheDefaultRefuses(t *testing.T) {
 	file := fileWrite(t, fileStoreOf(t, opts, want))
 	assert.Equal(t, want, fileEntries(fileRestore(t, file, opts)))
 
-	_, err := Restore(bytes.NewReader(file), fileOptions[string, string]())
+	_, err = Restore(bytes.NewReader(file), fileOptions[string, string]())
 	assert.ErrorIs(t, err, ErrIncompatible)
 	assert.ErrorContains(t, err, "saved as the bytes of a Codec")
 

@@ -178,12 +178,12 @@ func TestLengthFieldsAllocateNothingOnTheirWord(t *testing.T) {
 }
 
 func TestOversizedEntryIsRefusedWhenSaving(t *testing.T) {
-	huge := make([]byte, maxEntryBytes) // never touched, so it takes no real memory
+	huge := make([]byte, maxEntryBytes)
 	opts := fileOptions[string, int]()
 	opts.Persist.Values = fileCodec[int]{append: func([]byte, int) ([]byte, error) { return huge, nil }}
 	_, custom := fileTryWrite(fileStoreOf(t, opts, map[string]int{"k": 1}))
 
-	for _, err := range []error{custom, codecSaveError(t, "k", huge), codecSaveError(t, "k", make([]struct{}, 1<<30))} {
+	for _, err := range []error{custom, codecError(roleValues, huge), codecError(roleValues, make([]struct{}, 1<<30))} {
 		assert.ErrorIs(t, err, ErrTooLarge)
 		assert.ErrorContains(t, err, "1 GiB")
 	}
@@ -257,9 +257,7 @@ func FuzzRestore(f *testing.F) {
 	for _, file := range [][]byte{
 		fileGolden(f),
 		fileOf(f, map[string]other{"a": {1, 2}}),
-		fileOf(f, map[string]struct{ Next *struct{ Times []time.Time } }{
-			"a": {&struct{ Times []time.Time }{[]time.Time{fileEpoch.Local()}}},
-		}),
+		fileOf(f, map[string]fileRecord{"a": {Times: []time.Time{fileEpoch.Local()}}}),
 	} {
 		blocks := fileBlocks(f, file)
 		f.Add(file, blocks[0], blocks[1], blocks[2])

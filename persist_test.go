@@ -234,11 +234,6 @@ func TestOpenNeverOverwritesAFileItCannotRead(t *testing.T) {
 	}
 }
 
-func TestOpenRefusesATypeItCouldNotSave(t *testing.T) {
-	_, err := Open(filePath(t), Options[string, struct{ Claims map[string]any }]{})
-	assert.ErrorContains(t, err, ".Claims[]")
-}
-
 func TestUnusablePathSaysWhy(t *testing.T) {
 	dir := t.TempDir()
 	paths := map[string]string{
