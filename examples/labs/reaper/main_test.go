@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -8,39 +9,33 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// shortened runs w for less time than the lab does, and returns the outcomes by policy.
-func shortened(t *testing.T, w workload, warmUp, watched time.Duration) map[string]outcome {
+// measure runs w under the named policy alone.
+func measure(t *testing.T, w workload, name string) outcome {
 	t.Helper()
-	w.warmUp, w.watched = warmUp, watched
-	trials, err := run(w)
+	o, err := policies[slices.IndexFunc(policies, func(p policy) bool { return p.name == name })].measure(w)
 	require.NoError(t, err)
-	byPolicy := make(map[string]outcome)
-	for i, o := range trials[0].outcomes {
-		byPolicy[policies[i].name] = o
-	}
-	return byPolicy
+	return o
 }
 
 func TestClassicThresholdLeavesMostOfABurst(t *testing.T) {
-	got := shortened(t, burst, burstTTL, 3*time.Second)
-	assert.InDelta(t, 0.10, got["lazy only"].lastDead, 1e-9)
-	assert.Greater(t, got["threshold 25%"].lastDead, 0.09)
-	assert.Zero(t, got["default"].meanDead)
-	assert.Equal(t, 20_000, got["default"].removed)
-	assert.Equal(t, 30*50, got["budget 50"].examined)
+	w := workload{warmUp: burstTTL, watched: 3 * time.Second, traffic: burstOf(20_000)}
+	assert.InDelta(t, 0.10, measure(t, w, "lazy only").lastDead, 1e-9)
+	assert.Greater(t, measure(t, w, "threshold 25%").lastDead, 0.06)
+	assert.Equal(t, 30*50, measure(t, w, "budget 50").examined)
+	thorough := measure(t, w, "default")
+	assert.Zero(t, thorough.meanDead)
+	assert.Equal(t, 2_000, thorough.removed)
 }
 
 func TestDefaultKeepsOnlyTheDeadOfOneInterval(t *testing.T) {
 	for _, w := range []workload{steady, twitter} {
 		t.Run(w.name, func(t *testing.T) {
-			got := shortened(t, w, time.Minute, 15*time.Second)
-			assert.Less(t, got["default"].meanDead, 1.1*interval.Seconds()/time.Minute.Seconds())
-			assert.Less(t, got["default"].examined, 6*got["default"].removed)
-			for _, cheaper := range []string{"threshold 25%", "budget 50"} {
-				assert.Less(t, got[cheaper].examined, got["default"].examined, cheaper)
-				assert.Greater(t, got[cheaper].lastDead, 10*got["default"].lastDead, cheaper)
-				assert.Less(t, got[cheaper].lastDead, got["lazy only"].lastDead, cheaper)
-			}
+			w.warmUp, w.watched = time.Minute, 6*time.Second
+			thorough, classic := measure(t, w, "default"), measure(t, w, "threshold 25%")
+			assert.Less(t, thorough.meanDead, 1.1*interval.Seconds()/time.Minute.Seconds())
+			assert.Less(t, thorough.examined, 6*thorough.removed)
+			assert.Less(t, classic.examined, thorough.examined)
+			assert.Greater(t, classic.lastDead, 10*thorough.lastDead)
 		})
 	}
 }

@@ -9,36 +9,41 @@ type workload struct {
 	name    string
 	warmUp  time.Duration
 	watched time.Duration // follows warmUp; a multiple of censuses * interval
-	traffic func(*store, *rand.Rand) serveFunc
+	traffic trafficFunc
 }
+
+// A trafficFunc starts the traffic of one run.
+type trafficFunc func(*store, *rand.Rand) serveFunc
 
 // A serveFunc makes the calls of one interval.
 type serveFunc func(now time.Duration) error
 
 var (
-	burst   = workload{"burst", burstTTL, 30 * time.Second, burstTraffic}
+	burst   = workload{"burst", burstTTL, 30 * time.Second, burstOf(200_000)}
 	steady  = workload{"steady", 2 * time.Minute, 2 * time.Minute, steadyTraffic}
 	twitter = workload{"Twitter mix", 15 * time.Minute, 5 * time.Minute, twitterTraffic}
 )
 
 const burstTTL = 10 * time.Second
 
-// burstTraffic writes 200,000 keys at once and reads none. One in ten dies young.
-func burstTraffic(s *store, _ *rand.Rand) serveFunc {
-	return func(now time.Duration) error {
-		if now > 0 {
+// burstOf writes that many keys at once and reads none. One in ten dies young.
+func burstOf(keys uint64) trafficFunc {
+	return func(s *store, _ *rand.Rand) serveFunc {
+		return func(now time.Duration) error {
+			if now > 0 {
+				return nil
+			}
+			for key := range keys {
+				ttl := time.Hour
+				if key%10 == 0 {
+					ttl = burstTTL
+				}
+				if err := s.Set(key, struct{}{}, ttl); err != nil {
+					return err
+				}
+			}
 			return nil
 		}
-		for key := range uint64(200_000) {
-			ttl := time.Hour
-			if key%10 == 0 {
-				ttl = burstTTL
-			}
-			if err := s.Set(key, struct{}{}, ttl); err != nil {
-				return err
-			}
-		}
-		return nil
 	}
 }
 
