@@ -52,7 +52,7 @@ func TestBackgroundReaperRunsEveryInterval(t *testing.T) {
 		fill(t, s, 0, 1000, 950*time.Millisecond)
 		time.Sleep(time.Second - 1)
 		require.Equal(t, Stats{Resident: 1000, ExpiredResident: 1000, ReapCycles: 9}, s.Stats())
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		synctest.Wait()
 		require.Equal(t, Stats{ExpiredActive: 1000, ReapCycles: 10}, s.Stats())
 	})

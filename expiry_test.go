@@ -128,7 +128,7 @@ func TestCachedClockStaysExact(t *testing.T) {
 			time.Sleep(ttl - 1)
 			_, ok := s.Get(0)
 			require.True(t, ok)
-			time.Sleep(1)
+			time.Sleep(time.Nanosecond)
 			_, ok = s.Get(0)
 			require.False(t, ok)
 		}

@@ -186,7 +186,7 @@ func TestLoaderMayLoadAnotherKeyButNotItsOwn(t *testing.T) {
 			if k == 3 {
 				_, err := l.store.GetOrLoad(ctx, 0, load)
 				assert.ErrorContains(l, err, "the key that it is loading")
-				return 0, time.Hour, nil
+				return 0, time.Minute, nil
 			}
 			v, err := l.store.GetOrLoad(ctx, k+1, load)
 			return v + 1, time.Hour, err
@@ -247,9 +247,9 @@ func TestErrorIsRememberedUntilItsTTLOrAChange(t *testing.T) {
 		l.upstream.down.Store(true)
 		for i, forget := range []func(){
 			func() {},
-			func() { time.Sleep(1) },
+			func() { time.Sleep(time.Nanosecond) },
 			func() { l.store.Delete(0) },
-			func() { _ = l.store.Set(0, 0, 1); time.Sleep(1) },
+			func() { _ = l.store.Set(0, 0, 1); time.Sleep(time.Nanosecond) },
 			l.store.Clear,
 		} {
 			forget()

@@ -19,7 +19,7 @@ func TestSoftTTLServesTheOldValueWhileOneRefreshRuns(t *testing.T) {
 		l.get()
 		require.EqualValues(l, 1, l.store.Stats().Loads)
 
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		start := time.Now()
 		for range 100 {
 			require.Equal(l, loadResult{value: 101}, l.get())

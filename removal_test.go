@@ -99,6 +99,6 @@ func TestPanicKeepsItsErrorAndStack(t *testing.T) {
 }
 
 func TestCausesHaveNames(t *testing.T) {
-	require.Equal(t, "[Cause(0) expired deleted replaced evicted discarded Cause(6)]",
-		fmt.Sprint([]Cause{0, Expired, Deleted, Replaced, Evicted, Discarded, 6}))
+	require.Equal(t, "Cause(0) expired deleted replaced evicted discarded Cause(6)",
+		fmt.Sprint(Cause(0), Expired, Deleted, Replaced, Evicted, Discarded, Cause(6)))
 }
