@@ -27,7 +27,7 @@ func TestDefaultCodecWritesTheSpecifiedBytes(t *testing.T) {
 	type name string
 	requireWrittenAs(t, name("a\xff"), "a\xff")
 	requireWrittenAs(t, int64(-3), "\x12"+`[{"kind":"int64"}]`+"\x05")
-	requireWrittenAs(t, struct{ OK bool }{true}, "\x46"+`[{"kind":"struct","fields":[{"name":"OK","shape":1}]},{"kind":"bool"}]`+"\x01")
+	requireWrittenAs(t, struct{ OK bool }{true}, "\x46"+`[{"kind":"struct","fields":[{"name":"OK","shape":1}]},{"kind":"bool"}]`+"\x01\x01")
 }
 
 func TestDefaultCodecReadsAnotherVersionOfAStructButNoOtherType(t *testing.T) {
