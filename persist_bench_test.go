@@ -6,8 +6,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -23,7 +21,7 @@ type fileBenchSession struct {
 }
 
 // BenchmarkFile saves a store beside a busy writer, and restores it. Saves include the sync. Run it with
-// -benchtime=5x; -short leaves out ten million entries, which take some 3 GB.
+// -benchtime=5x; -short leaves out ten million entries.
 func BenchmarkFile(b *testing.B) {
 	number := func(i int) int64 { return int64(i) }
 	fileBenchmark(b, "int64", 1, number)
@@ -94,25 +92,16 @@ func fileBenchmarkRestore[V any](b *testing.B, path string, entries int) {
 
 // fileBusyWriter rewrites keys as fast as it can, until stop, which returns the longest Set.
 func fileBusyWriter[V any](b *testing.B, s *Store[string, V], keys []string, value V) (stop func() time.Duration) {
-	var (
-		stopped atomic.Bool
-		writer  sync.WaitGroup
-		longest time.Duration
-	)
-	writer.Go(func() {
-		for i := 0; !stopped.Load(); i = (i + 1) % len(keys) {
-			start := time.Now()
-			err := s.Set(keys[i], value, time.Hour)
-			longest = max(longest, time.Since(start))
-			if err != nil {
-				b.Error(err)
-				return
-			}
+	var longest time.Duration
+	stopWriter := meanwhile(func(i int) {
+		start := time.Now()
+		if err := s.Set(keys[i%len(keys)], value, time.Hour); err != nil {
+			b.Error(err)
 		}
+		longest = max(longest, time.Since(start))
 	})
 	return func() time.Duration {
-		stopped.Store(true)
-		writer.Wait()
+		stopWriter()
 		return longest
 	}
 }

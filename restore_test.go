@@ -4,13 +4,11 @@ import (
 	"bytes"
 	"io"
 	"strconv"
-	"sync/atomic"
 	"testing"
 	"testing/iotest"
 	"testing/synctest"
 	"time"
 
-	"github.com/benbjohnson/clock"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -83,17 +81,9 @@ func TestRestoreKeepsIdleLimitAndTTLApart(t *testing.T) {
 	}
 }
 
-// fileSteppedClock has a wall reading that can step while its monotonic one, Since, runs on.
-type fileSteppedClock struct {
-	*clock.Mock
-	step atomic.Int64
-}
-
-func (c *fileSteppedClock) Now() time.Time { return c.Mock.Now().Add(time.Duration(c.step.Load())) }
-
 func TestWallClockStepBeforeSaveAddsNoLife(t *testing.T) {
 	for _, step := range []time.Duration{-24 * time.Hour, 24 * time.Hour} {
-		c := &fileSteppedClock{Mock: fileClock(fileEpoch)}
+		c := new(fakeClock)
 		opts := fileOptions[string, int]()
 		opts.Clock = c
 		s := fileStoreOf(t, opts, nil)
@@ -103,7 +93,7 @@ func TestWallClockStepBeforeSaveAddsNoLife(t *testing.T) {
 		file := fileWrite(t, s)
 
 		assert.Equal(t, 30*time.Minute, fileLives(fileRestore(t, file, fileOptionsAt(c.Now().Add(10*time.Minute), 0)))["k"])
-		corrected := fileOptionsAt(c.Mock.Now(), 0)
+		corrected := fileOptionsAt(c.Now().Add(-step), 0)
 		assert.LessOrEqual(t, fileLives(fileRestore(t, file, corrected))["k"], 40*time.Minute)
 	}
 }
