@@ -23,25 +23,30 @@ const (
 	horizonMargin = 5 * time.Second
 )
 
-// A job is periodic background work. Its functions must not capture the store:
-// the worker holds that weakly, so that a dropped store is collected.
+// A job is background work that runs at ticks of the store's clock. Its
+// functions must not capture the store, or a dropped one is never collected.
 type job[K comparable, V any] struct {
 	period time.Duration
 	run    func(*Store[K, V])
 
-	// skip, if set, is asked first when the job falls due. Making a weak pointer
-	// strong during a garbage collection saves the store from it, so a frequent
-	// job must not do that for nothing.
-	skip func(now instant) bool
+	// due says from when there is work, and nudge that this time has moved back.
+	// Ticks before it are slept through: ten wake-ups a second cost 0.17% of a
+	// core, and each use of a weak pointer can save the store from a collection.
+	due   func() instant
+	nudge <-chan struct{}
 
-	// horizon, if set, is kept ahead of the clock while the worker sleeps.
-	horizon *atomic.Int64
+	horizon *atomic.Int64 // if not nil, kept ahead of the clock while the worker sleeps
 }
 
 // A worker is the goroutine of one job.
-type worker struct {
-	busy   atomic.Bool // it may be running user code
-	exited chan struct{}
+type worker[K comparable, V any] struct {
+	job[K, V]
+	store   weak.Pointer[Store[K, V]]
+	time    timeline
+	closed  <-chan struct{}
+	dropped atomic.Bool // no channel: a cleanup runs outside any synctest bubble
+	busy    atomic.Bool // it may be running user code
+	exited  chan struct{}
 }
 
 // start begins the background reaper.
@@ -49,88 +54,89 @@ func (s *Store[K, V]) start() {
 	if s.opts.Reaper.Manual {
 		return
 	}
-	r := s.reaper
-	j := job[K, V]{
-		period: s.opts.Reaper.Interval,
-		run:    (*Store[K, V]).reapInBackground,
-		skip: func(now instant) bool {
-			idle := r.dueShard(0, now) < 0
-			if idle {
-				r.note(ReapResult{}, 0)
-			}
-			return idle
-		},
-	}
+	j := job[K, V]{period: s.opts.Reaper.Interval, run: (*Store[K, V]).reapInBackground, due: s.reaper.earliest, nudge: s.reaper.nudge}
 	if s.opts.CachedClock {
-		j.horizon = &r.horizon
+		j.horizon = &s.reaper.horizon
 	}
 	s.startWorker(j)
 }
 
 // every calls run each time the store's clock has moved on by period, until Close.
 func (s *Store[K, V]) every(period time.Duration, run func(*Store[K, V])) {
-	s.startWorker(job[K, V]{period: period, run: run})
+	s.startWorker(job[K, V]{period: period, run: run, due: func() instant { return longAgo }})
 }
 
 func (s *Store[K, V]) startWorker(j job[K, V]) {
-	w := &worker{exited: make(chan struct{})}
+	w := &worker[K, V]{job: j, store: weak.Make(s), time: s.time, closed: s.life.Done(), exited: make(chan struct{})}
 	s.workers = append(s.workers, w)
-	dropped := new(atomic.Bool) // a cleanup runs outside any synctest bubble, so it may touch no channel
-	runtime.AddCleanup(s, func(b *atomic.Bool) { b.Store(true) }, dropped)
-	go j.work(w, weak.Make(s), s.time, s.time.now().plus(j.period), s.life.Done(), dropped)
+	runtime.AddCleanup(s, func(dropped *atomic.Bool) { dropped.Store(true) }, &w.dropped)
+	go w.work(s.time.now().plus(j.period))
 }
 
-func (j job[K, V]) work(w *worker, store weak.Pointer[Store[K, V]], clock timeline, next instant, closed <-chan struct{}, dropped *atomic.Bool) {
+func (w *worker[K, V]) work(tick instant) {
 	defer close(w.exited)
-	defer j.setHorizon(never - 1)
+	defer w.setHorizon(noHorizon)
 	timer := time.NewTimer(longestSleep)
 	defer timer.Stop()
-	for !dropped.Load() {
-		now := clock.now()
-		if next.passed(now) {
-			// Work that was missed is not made up for: one run sees the whole jump.
-			next = now.plus(j.period)
-			if j.skip == nil || !j.skip(now) {
-				j.runOnce(w, store)
-				now = clock.now()
+	for nudged := false; !w.dropped.Load(); {
+		now := w.time.now()
+		if tick.passed(now) {
+			// Ticks that were missed are not made up for: one run sees the whole jump.
+			tick = w.tickAfter(tick, now)
+			if !nudged && w.due().passed(now) {
+				w.runOnce()
+				now = w.time.now()
 			}
 		}
-		j.setHorizon(min(now.plus(horizonMargin), never-1))
-		if clock.system {
-			timer.Reset(min(time.Duration(next-now), longestSleep))
-		} else {
-			timer.Reset(pollInjectedClock)
+		w.setHorizon(min(now.plus(horizonMargin), noHorizon))
+
+		sleep, nudge := pollInjectedClock, (<-chan struct{})(nil)
+		if w.time.system {
+			wake := tick
+			if due := w.due(); due > tick && !nudged { // one nudge a tick is enough
+				wake, nudge = w.tickAfter(tick, due-1), w.nudge
+			}
+			sleep = min(time.Duration(wake-now), longestSleep)
 		}
+		timer.Reset(sleep)
 		select {
-		case <-closed:
+		case <-w.closed:
 			return
 		case <-timer.C:
+			nudged = false
+		case <-nudge:
+			nudged = true
 		}
 	}
 }
 
-func (j job[K, V]) runOnce(w *worker, store weak.Pointer[Store[K, V]]) {
-	j.setHorizon(never - 1) // a callback may block for any time
+// tickAfter returns the first tick after t, counting on from an earlier one.
+func (w *worker[K, V]) tickAfter(tick, t instant) instant {
+	return (t - (t-tick)%instant(w.period)).plus(w.period)
+}
+
+func (w *worker[K, V]) runOnce() {
+	w.setHorizon(noHorizon) // a callback may block for any time
 	w.busy.Store(true)
 	defer w.busy.Store(false)
-	if s := store.Value(); s != nil && !s.closed.Load() {
+	if s := w.store.Value(); s != nil && !s.closed.Load() {
 		// On a goroutine of its own, which a callback may end, as t.Fatal does.
 		var wg sync.WaitGroup
-		wg.Go(func() { s.guard(func() { j.run(s) }) })
+		wg.Go(func() { s.guard(func() { w.run(s) }) })
 		wg.Wait()
 	}
 }
 
-func (j job[K, V]) setHorizon(t instant) {
-	if j.horizon != nil {
-		j.horizon.Store(int64(t))
+func (w *worker[K, V]) setHorizon(t instant) {
+	if w.horizon != nil {
+		w.horizon.Store(int64(t))
 	}
 }
 
 // awaitUnlessBusy follows the closing of the store. A worker that is not busy
 // now will see that before it runs anything, and exit at once. A busy one may be
-// the very goroutine that called Close.
-func (w *worker) awaitUnlessBusy() {
+// waiting for the very callback that called Close.
+func (w *worker[K, V]) awaitUnlessBusy() {
 	if !w.busy.Load() {
 		<-w.exited
 	}

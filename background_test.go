@@ -46,15 +46,24 @@ func TestNothingRunsWhileTheClockStandsStill(t *testing.T) {
 }
 
 // synctest.Test also fails if a goroutine outlives the store's Close.
-func TestBackgroundReaperRunsEveryInterval(t *testing.T) {
+func TestBackgroundReaperRunsAtTheFirstTickAfterADeadline(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := mustNew(t, Options[int, int]{})
 		fill(t, s, 0, 1000, 950*time.Millisecond)
 		time.Sleep(time.Second - 1)
-		require.Equal(t, Stats{Resident: 1000, ExpiredResident: 1000, ReapCycles: 9}, s.Stats())
+		require.Equal(t, Stats{Resident: 1000, ExpiredResident: 1000}, s.Stats())
 		time.Sleep(time.Nanosecond)
 		synctest.Wait()
-		require.Equal(t, Stats{ExpiredActive: 1000, ReapCycles: 10}, s.Stats())
+		require.Equal(t, Stats{ExpiredActive: 1000, ReapCycles: 1}, s.Stats())
+
+		// A write wakes the reaper from a longer sleep, in time for the next tick.
+		fill(t, s, 0, 1, time.Hour)
+		time.Sleep(250 * time.Millisecond)
+		fill(t, s, 1, 2, time.Nanosecond)
+		sleepAndSettle(50*time.Millisecond - 1)
+		require.Equal(t, 2, s.Stats().Resident)
+		sleepAndSettle(time.Nanosecond)
+		require.Equal(t, 1, s.Stats().Resident)
 	})
 }
 

@@ -12,7 +12,7 @@ type cell[K comparable, V any] struct {
 	store *Store[K, V]
 	shard *shard[K, V]
 	key   K
-	hash  hash    // needed only to insert
+	hash  hash    // set only by lock
 	now   instant // read under the lock: a life is never judged by a time from before the wait
 
 	held  *entry[K, V] // dead or alive; nil if there is none
@@ -20,7 +20,7 @@ type cell[K comparable, V any] struct {
 
 	badKey  bool
 	removed removal[K, V] // what apply took out, if anything
-	grew    bool          // apply added to a total that has a bound
+	owed    debt          // what apply added beyond the bounds
 }
 
 // lock returns with the key's shard locked.
@@ -41,9 +41,16 @@ func (c *cell[K, V]) lockOnly(s *Store[K, V], key K) {
 	// Hashing and comparing a key can panic, so both happen before the lock.
 	c.store, c.key, c.hash, c.badKey = s, key, s.hasher.of(key), unequalToItself(key)
 	c.shard = s.shardOf(c.hash)
-	c.shard.mu.Lock()
-	c.held, c.place = c.shard.table.find(c.hash, key)
+	// Searching first keeps the cache misses out of the time that the lock is held.
+	t := &c.shard.table
+	c.held, c.place = t.find(c.hash, key)
+	c.shard.lock()
+	if c.held == nil || !t.stillHolds(c.place, c.held) {
+		c.held, c.place = t.find(c.hash, key)
+	}
 }
+
+var errNaNKey = fmt.Errorf("%w: it is not equal to itself, as with NaN", ErrInvalidKey)
 
 func unequalToItself[K comparable](key K) bool {
 	same := key
@@ -53,9 +60,21 @@ func unequalToItself[K comparable](key K) bool {
 // unlock releases the shard, evicts what no longer fits, and tells OnRemove.
 func (c *cell[K, V]) unlock() {
 	c.shard.mu.Unlock()
-	if c.grew || c.removed.cause != 0 {
-		c.store.finishWrite(c.removed, c.grew)
+	if c.owed != (debt{}) || c.removed.cause != 0 {
+		c.finish()
 	}
+}
+
+// finish evicts first, so that OnRemove finds the store within its bounds and
+// cannot leave it beyond them.
+func (c *cell[K, V]) finish() {
+	s := c.store
+	var buffer [2]removal[K, V]
+	batch := c.removed.appendTo(buffer[:0])
+	if c.owed != (debt{}) {
+		batch = s.evict(c.owed, c.hash.shard(len(s.shards)), c.now, batch)
+	}
+	s.announce(batch)
 }
 
 func (c *cell[K, V]) live() bool { return c.held != nil && !c.held.dead(c.now) }
@@ -70,7 +89,7 @@ func (c *cell[K, V]) entry(m moment) Entry[K, V] {
 
 func (c *cell[K, V]) checkKey() error {
 	if c.badKey {
-		return fmt.Errorf("%w: it is not equal to itself, as with NaN", ErrInvalidKey)
+		return errNaNKey
 	}
 	return nil
 }
@@ -206,7 +225,7 @@ func (c *cell[K, V]) apply(next *draft[V], how change) {
 	}
 
 	if s.bounds != nil {
-		c.grew = s.bounds.account(&sh.recency, old, c.held, oldCost, how != refresh)
+		c.owed = s.bounds.account(&sh.recency, old, c.held, oldCost, how != refresh)
 	}
 	if next == nil && len(sh.views) > 0 {
 		sh.dropAbsentMarks(c.key)

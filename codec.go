@@ -98,12 +98,16 @@ func (c typeCodec[T]) decoder(saved []*shape) (decodeFunc[T], error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %s: %w", ErrIncompatible, c.role, err)
 	}
+	return c.boundDecoder(saved, root), nil
+}
+
+func (c typeCodec[T]) boundDecoder(saved []*shape, root *binding) decodeFunc[T] {
 	if c.custom != nil {
-		return customDecoder(c.custom), nil
+		return customDecoder(c.custom)
 	}
 	for _, direct := range []any{(*wireReader).string, (*wireReader).varint, (*wireReader).uvarint} {
 		if decode, ok := direct.(func(*wireReader) T); ok {
-			return decode, nil
+			return decode
 		}
 	}
 	var held T
@@ -114,7 +118,7 @@ func (c typeCodec[T]) decoder(saved []*shape) (decodeFunc[T], error) {
 		d.wireReader = r
 		d.value(root, v)
 		return held
-	}, nil
+	}
 }
 
 func customDecoder[T any](codec Codec[T]) decodeFunc[T] {

@@ -23,8 +23,14 @@ func DefaultCodec[T any]() (Codec[T], error) {
 	if err != nil {
 		return nil, fmt.Errorf("ttlstore: the default codec cannot carry %w", err)
 	}
-	description, err := json.Marshal(shapes)
-	return describedCodec[T]{typeCodec[T]{role: roleValues, shapes: shapes}, description}, err
+	c := &describedCodec[T]{bare: typeCodec[T]{role: roleValues, shapes: shapes}}
+	if c.description, err = json.Marshal(shapes); err != nil {
+		return nil, err
+	}
+	if c.binding, err = bindShapes(shapes, shapes, t.String()); err != nil {
+		return nil, err
+	}
+	return c, nil
 }
 
 type textCodec[T any] struct{}
@@ -42,9 +48,10 @@ func (textCodec[T]) Decode(src []byte) (v T, err error) {
 type describedCodec[T any] struct {
 	bare        typeCodec[T]
 	description []byte
+	binding     *binding // of the type to itself, since most values are read by the type that wrote them
 }
 
-func (c describedCodec[T]) Append(dst []byte, v T) ([]byte, error) {
+func (c *describedCodec[T]) Append(dst []byte, v T) ([]byte, error) {
 	w := wireWriter{buf: dst, entryStart: len(dst)}
 	w.bytes(c.description)
 	if c.bare.encoder()(&w, v); !w.fits(0) {
@@ -53,15 +60,9 @@ func (c describedCodec[T]) Append(dst []byte, v T) ([]byte, error) {
 	return w.buf, nil
 }
 
-func (c describedCodec[T]) Decode(src []byte) (zero T, err error) {
-	r, saved := wireReader{buf: src}, c.bare.shapes
-	if description := r.bytes(); !bytes.Equal(description, c.description) {
-		saved = nil
-		if len(description) > maxTypesBytes || json.Unmarshal(description, &saved) != nil || !wellFormed(saved) {
-			return zero, fmt.Errorf("%w: the value does not start with a description of its type", ErrCorrupt)
-		}
-	}
-	decode, err := c.bare.decoder(saved)
+func (c *describedCodec[T]) Decode(src []byte) (zero T, err error) {
+	r := wireReader{buf: src}
+	decode, err := c.decoderFor(r.bytes())
 	if err != nil {
 		return zero, err
 	}
@@ -73,4 +74,15 @@ func (c describedCodec[T]) Decode(src []byte) (zero T, err error) {
 		return zero, r.err
 	}
 	return v, nil
+}
+
+func (c *describedCodec[T]) decoderFor(description []byte) (decodeFunc[T], error) {
+	if bytes.Equal(description, c.description) {
+		return c.bare.boundDecoder(c.bare.shapes, c.binding), nil
+	}
+	var saved []*shape
+	if len(description) > maxTypesBytes || json.Unmarshal(description, &saved) != nil || !wellFormed(saved) {
+		return nil, fmt.Errorf("%w: the value does not start with a description of its type", ErrCorrupt)
+	}
+	return c.bare.decoder(saved)
 }

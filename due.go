@@ -34,8 +34,14 @@ func (t *table[K, V]) earliest() instant {
 }
 
 func (t *table[K, V]) publishDue() {
-	if t.due != nil && instant(t.due.Load()) != t.earliest() {
-		t.due.Store(int64(t.earliest()))
+	if t.due == nil || instant(t.due.Load()) == t.earliest() {
+		return
+	}
+	if was := instant(t.due.Swap(int64(t.earliest()))); t.earliest() < was {
+		select {
+		case t.nudge <- struct{}{}:
+		default:
+		}
 	}
 }
 
@@ -49,25 +55,39 @@ func (t *table[K, V]) nextDue(now instant) (*entry[K, V], place[K, V]) {
 	}
 	s := t.byEarliest[0]
 	const steps = groupSlots + 1 // a step for each slot, and one to reset the bound
-	for s.cursor < len(s.groups)*steps {
+	if s.cursor == 0 {
+		s.cursor = steps * s.warmDue(now)
+	}
+	for ; s.cursor < len(s.groups)*steps; s.cursor++ {
 		g, slot := s.cursor/steps, s.cursor%steps
-		switch {
-		case slot == 0 && !s.due[g].passed(now):
-			s.cursor += steps
-		case slot == groupSlots:
+		if slot == groupSlots {
 			s.due[g] = s.groups[g].earliest()
-			s.cursor++
-		default:
-			if e := s.groups[g].slots[slot].Load(); e != nil && e.deadline() != never {
-				return e, place[K, V]{s, g, slot}
-			}
-			s.cursor++
+			s.cursor = steps*s.firstDue(g+1, now) - 1
+		} else if e := s.groups[g].slots[slot].Load(); e != nil && e.deadline() != never {
+			return e, place[K, V]{s, g, slot}
 		}
 	}
 	s.cursor = 0
 	t.setEarliest(s, slices.Min(s.due))
 	t.shrink(s)
 	return nil, place[K, V]{}
+}
+
+// firstDue returns the first due group from g on, or len(s.groups).
+func (s *segment[K, V]) firstDue(g int, now instant) int {
+	for g < len(s.due) && !s.due[g].passed(now) {
+		g++
+	}
+	return g
+}
+
+// warmDue warms the due groups, and returns the first.
+func (s *segment[K, V]) warmDue(now instant) int {
+	first := s.firstDue(0, now)
+	for g := first; g < len(s.groups); g = s.firstDue(g+1, now) {
+		s.groups[g].warm()
+	}
+	return first
 }
 
 func (g *group[K, V]) earliest() instant {
@@ -98,8 +118,8 @@ func (t *table[K, V]) census(sp span, now instant) (resident, dead int) {
 	if !s.earliest.passed(now) {
 		return s.count, 0
 	}
-	for g, due := range s.due {
-		for slot := 0; slot < groupSlots && due.passed(now); slot++ {
+	for g := s.warmDue(now); g < len(s.groups); g = s.firstDue(g+1, now) {
+		for slot := range groupSlots {
 			if e := s.groups[g].slots[slot].Load(); e != nil && e.dead(now) {
 				dead++
 			}

@@ -57,7 +57,7 @@ func (t *table[K, V]) recount() (err error) {
 		for position := s.span.start; position < s.span.end; position += 1 << d.shift {
 			err = cmp.Or(err, ensure(d.at(position) == s, "the directory points to the segment of each position"))
 		}
-		err = cmp.Or(err, s.recount(t.hasher),
+		err = cmp.Or(err, s.recount(t.hasher, t.due != nil),
 			ensure(s.heapIndex == i && t.byEarliest[max(i-1, 0)/2].earliest <= s.earliest, "the heap is ordered"))
 	}
 	return cmp.Or(err,
@@ -66,11 +66,11 @@ func (t *table[K, V]) recount() (err error) {
 		ensure(narrowest == t.narrowest && narrowest > 0, "the directory is as small as it can be"))
 }
 
-func (s *segment[K, V]) recount(hs *hasher[K]) (err error) {
+func (s *segment[K, V]) recount(hs *hasher[K], hasBounds bool) (err error) {
 	entries, tags := 0, 0
 	for g := range s.groups {
 		tags += bits.OnesCount64(s.groups[g].control.Load() & highBits)
-		err = cmp.Or(err, ensure(s.earliest <= s.due[g] && s.due[g] <= s.groups[g].earliest(), "bounds lie below deadlines"))
+		err = cmp.Or(err, ensure(!hasBounds || s.earliest <= s.due[g] && s.due[g] <= s.groups[g].earliest(), "bounds lie below deadlines"))
 	}
 	for p, e := range s.all() {
 		entries++

@@ -9,7 +9,7 @@ import (
 
 // A layout says what follows each entry of one store in memory. An option's
 // fields are allocated behind the entry only if the option is on, and are
-// reached by offset. This file holds all of the package's use of unsafe.
+// reached by offset.
 type layout[K comparable, V any] struct {
 	allocate func() *entry[K, V] // nil: nothing follows
 

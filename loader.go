@@ -51,9 +51,9 @@ func innerStore[T any, K comparable, V any](outer *Options[K, V], maxEntries int
 // or a value above MaxCost, means "return it, but do not store it".
 //
 // load runs on a goroutine of its own, under no lock, and may call the store.
-// Its context has the values of ctx, but ends only with [LoadOptions.Timeout] or
-// [Store.Close]: the end of ctx ends this caller's wait and nobody else's. A
-// panic in load reaches the waiters as an error.
+// Its context has the values of ctx, and ends when load returns, at
+// [LoadOptions.Timeout] or at [Store.Close]. The end of ctx ends this caller's
+// wait and nothing else. A panic in load reaches the waiters as an error.
 //
 // A write, Delete or Take of the key, or a Clear or DeleteFunc, voids a load in
 // flight: its waiters still get its result, but that is not stored, and later

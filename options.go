@@ -26,8 +26,8 @@ type Options[K comparable, V any] struct {
 	// and Shards it makes a run repeat exactly. It may run under a lock, so it
 	// must be short and must not call the store. A poor one is slow but right.
 	Hash func(K) uint64
-	// Shards is the number of write locks, at most 65,536. Zero means 8 for
-	// each of GOMAXPROCS, but no fewer than 16 and no more than 256.
+	// Shards is the number of write locks, at most 65,536. Zero means 16 for
+	// each of GOMAXPROCS, and no more than 256.
 	Shards int
 	// Reaper tunes the removal of dead entries that nobody reads.
 	Reaper ReaperOptions
@@ -171,7 +171,7 @@ func (o *Options[K, V]) fillDefaults() {
 	if o.OnError == nil {
 		o.OnError = logError
 	}
-	o.Shards = cmp.Or(o.Shards, min(max(8*runtime.GOMAXPROCS(0), 16), 256))
+	o.Shards = cmp.Or(o.Shards, min(16*runtime.GOMAXPROCS(0), 256))
 	o.Reaper.Interval = cmp.Or(o.Reaper.Interval, 100*time.Millisecond)
 	o.Reaper.SampleSize = cmp.Or(o.Reaper.SampleSize, 20)
 	o.Reaper.Budget = cmp.Or(o.Reaper.Budget, max(o.Reaper.Interval/4, 1))

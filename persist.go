@@ -1,15 +1,11 @@
 package ttlstore
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"sync"
-	"time"
 )
-
-const defaultSavePeriod = time.Minute
 
 // A storeFile ties a store made by Open to its file.
 type storeFile struct {
@@ -38,7 +34,7 @@ func Open[K comparable, V any](path string, opts Options[K, V]) (*Store[K, V], e
 		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
 	s.start()
-	s.every(cmp.Or(opts.Persist.Every, defaultSavePeriod), (*Store[K, V]).saveOnSchedule)
+	s.every(s.opts.Persist.Every, (*Store[K, V]).saveOnSchedule)
 	return s, nil
 }
 

@@ -26,9 +26,10 @@ import (
 // goroutine can hold it without keeping a dropped store alive.
 type reaper struct {
 	// horizon is a time that the clock cannot have reached, so Get need not read
-	// the clock for a deadline beyond it. Only CachedClock brings it nearer than never.
+	// the clock for a deadline beyond it. It is noHorizon without CachedClock.
 	horizon atomic.Int64
 	due     []atomic.Int64 // due[i] <= every deadline in shard i
+	nudge   chan struct{}  // tells a sleeping worker that one of them has moved back
 	_       [cacheLine]byte
 
 	turn      chan struct{}          // holds a token during a cycle, and guards nextShard
@@ -42,6 +43,8 @@ type reaper struct {
 	longest     time.Duration
 }
 
+const noHorizon = never - 1
+
 // A ReapResult tells what one cycle of the reaper did.
 type ReapResult struct {
 	Examined    int  // keys looked at
@@ -50,8 +53,13 @@ type ReapResult struct {
 }
 
 func newReaper(shards int, random rand.Source) *reaper {
-	r := &reaper{due: make([]atomic.Int64, shards), turn: make(chan struct{}, 1), nextShard: rand.New(random).IntN(shards)}
-	r.horizon.Store(int64(never - 1))
+	r := &reaper{
+		due:       make([]atomic.Int64, shards),
+		nudge:     make(chan struct{}, 1),
+		turn:      make(chan struct{}, 1),
+		nextShard: rand.New(random).IntN(shards),
+	}
+	r.horizon.Store(int64(noHorizon))
 	for i := range r.due {
 		r.due[i].Store(int64(never))
 	}
@@ -105,11 +113,12 @@ func (s *Store[K, V]) reap(announce func([]removal[K, V]) bool) (result ReapResu
 			result.OutOfBudget = true
 			return result
 		}
-		r.nextShard = i + 1
-
 		var swept ReapResult
 		limit := min(opts.SampleSize-sample.Examined, opts.MaxExamined-result.Examined)
 		swept, batch = s.sweep(&s.shards[i], start, limit, batch[:0])
+		if r.nextShard = i; !swept.OutOfBudget {
+			r.nextShard++ // only between segments, while one's entries are in the cache
+		}
 		result.add(swept)
 		sample.add(swept)
 		if len(batch) > 0 && r.runner.Load() == nil {
@@ -168,6 +177,14 @@ func (r *reaper) dueShard(from int, now instant) int {
 		}
 	}
 	return -1
+}
+
+func (r *reaper) earliest() instant {
+	earliest := never
+	for i := range r.due {
+		earliest = min(earliest, instant(r.due[i].Load()))
+	}
+	return earliest
 }
 
 func (r *reaper) note(result ReapResult, took time.Duration) {

@@ -8,6 +8,12 @@ type recencyList[K comparable, V any] struct {
 	newest, oldest *entry[K, V]
 	oldestUse      *atomic.Int64 // the shard's place in bounds.oldest
 	stale          bool          // oldestUse is out of date
+	clearedAt      int64         // entries last used up to here were dropped by Clear, with their links
+}
+
+// holds reports whether an entry that was once in the list still is.
+func (l *recencyList[K, V]) holds(e *entry[K, V], lastUse field) bool {
+	return e.get(lastUse, 0) > l.clearedAt && (e == l.newest || e.links().newer != nil)
 }
 
 func (l *recencyList[K, V]) pushNewest(e *entry[K, V]) {

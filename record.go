@@ -1,7 +1,6 @@
 package ttlstore
 
 import (
-	"errors"
 	"iter"
 	"time"
 )
@@ -22,24 +21,4 @@ func (sn *Snapshot[K, V]) records() iter.Seq[record[K, V]] {
 			return yield(record[K, V]{e.key, d.value, sn.cut.at.until(d.ttlEnd), sn.cut.at.until(d.idleEnd)})
 		})
 	}
-}
-
-// restore stores a record whose lives count from the given instant, unless it
-// is dead or costs too much for this store.
-func (s *Store[K, V]) restore(r record[K, V], from instant) error {
-	var c cell[K, V]
-	c.lock(s, r.key)
-	defer c.unlock()
-	d := draft[V]{value: r.value, ttlEnd: from.plus(r.ttl), idleEnd: min(from.plus(r.idle), c.idleEnd())}
-	if d.deadline().passed(c.now) {
-		return nil
-	}
-	if s.opts.IdleTimeout == 0 {
-		// Nothing can renew the idle deadline here, and no entry may gain life.
-		d.ttlEnd, d.idleEnd = d.deadline(), never
-	}
-	if err := c.put(&d, rewrite); !errors.Is(err, ErrTooLarge) {
-		return err
-	}
-	return nil
 }

@@ -60,17 +60,6 @@ func (n *removalCounts) count(how change, dead bool) Cause {
 	}
 }
 
-// finishWrite follows a write once its shard is unlocked. It evicts first, so
-// that OnRemove finds the store within its bounds and cannot leave it beyond them.
-func (s *Store[K, V]) finishWrite(own removal[K, V], grew bool) {
-	var buffer [2]removal[K, V]
-	batch := own.appendTo(buffer[:0])
-	if grew {
-		batch = s.evict(batch)
-	}
-	s.announce(batch)
-}
-
 // announce hands a batch to OnRemove. No lock of a shard may be held.
 func (s *Store[K, V]) announce(batch []removal[K, V]) {
 	if len(batch) > 0 {

@@ -48,7 +48,8 @@ func (s *Store[K, V]) readSnapshot(src io.Reader, codec entryCodec[K, V]) error 
 	}
 	// One reading serves all entries, so the time spent reading them counts against their lives too.
 	now := s.time.read()
-	load := restorer[K, V]{store: s, from: now.at, downtime: max(0, now.time.Sub(cut))}
+	load := restorer[K, V]{intake: newIntake(s, now.at), downtime: max(0, now.time.Sub(cut))}
+	defer load.intake.stop()
 	if load.key, err = codec.keys.decoder(types.Key); err != nil {
 		return err
 	}
@@ -70,6 +71,7 @@ func (s *Store[K, V]) readSnapshot(src io.Reader, codec entryCodec[K, V]) error 
 			if count := r.uvarint(); r.err != nil || len(r.buf) > 0 || count != load.count {
 				return fmt.Errorf("%w: its end mark does not count the %d entries before it", ErrCorrupt, load.count)
 			}
+			load.intake.flush()
 			return in.expectEOF()
 		default:
 			return fmt.Errorf("%w: it has a stray block of type %q", ErrCorrupt, blockType)
@@ -94,11 +96,10 @@ func (r *blockReader) header() (cut time.Time, types fileTypes, err error) {
 
 // A restorer moves entries from a file's blocks into a store.
 type restorer[K comparable, V any] struct {
-	store    *Store[K, V]
+	intake   *intake[K, V]
 	key      decodeFunc[K]
 	value    decodeFunc[V]
-	from     instant       // when the restore began
-	downtime time.Duration // from the cut until then; never negative
+	downtime time.Duration // from the cut until the restore began; never negative
 	count    uint64        // entries read, dead ones too
 }
 
@@ -109,9 +110,10 @@ func (l *restorer[K, V]) entries(r *wireReader) error {
 		if r.err != nil {
 			return fmt.Errorf("%w (entry %d)", r.err, l.count)
 		}
-		if err := l.store.restore(rec, l.from); err != nil {
-			return fmt.Errorf("%w: %w (entry %d)", ErrIncompatible, err, l.count)
+		if unequalToItself(rec.key) {
+			return fmt.Errorf("%w: %w (entry %d)", ErrIncompatible, errNaNKey, l.count)
 		}
+		l.intake.add(rec)
 	}
 	return nil
 }

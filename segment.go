@@ -73,6 +73,14 @@ func newSegment[K comparable, V any](sp span, entries int) *segment[K, V] {
 	return s
 }
 
+// matching sets the high bit of each slot's byte that holds tag, and now and then of another.
+func matching(control, tag uint64) uint64 {
+	diff := control ^ tag*lowBits
+	return (diff - lowBits) &^ diff & highBits
+}
+
+func firstSlot(match uint64) int { return bits.TrailingZeros64(match) / 8 }
+
 // overflowMark is the bit of the control word that a tag picks.
 func overflowMark(tag uint64) uint64 { return 1 << (56 + tag&7) }
 
@@ -89,9 +97,8 @@ func (s *segment[K, V]) find(h hash, key K) (*entry[K, V], place[K, V]) {
 	for range s.groups {
 		grp := &s.groups[g]
 		control := grp.control.Load()
-		diff := control ^ tag*lowBits
-		for match := (diff - lowBits) &^ diff & highBits; match != 0; match &= match - 1 {
-			slot := bits.TrailingZeros64(match) / 8
+		for match := matching(control, tag); match != 0; match &= match - 1 {
+			slot := firstSlot(match)
 			if e := grp.slots[slot].Load(); e != nil && e.key == key {
 				return e, place[K, V]{s, g, slot}
 			}
@@ -115,7 +122,7 @@ func (s *segment[K, V]) insert(h hash, e *entry[K, V]) place[K, V] {
 			grp.control.Store(control | overflowMark(tag))
 			continue
 		}
-		slot := bits.TrailingZeros64(free) / 8
+		slot := firstSlot(free)
 		grp.slots[slot].Store(e)
 		grp.control.Store(control | tag<<(8*slot))
 		s.count++
@@ -134,6 +141,16 @@ func (p place[K, V]) clear() {
 	// brings one about before searches grow long.
 	if control&overflowMark(control>>(8*p.slot)) == 0 {
 		p.segment.room++
+	}
+}
+
+// warm loads each entry of the group and does nothing with it. In a loop this
+// tight the cache misses overlap; in one that works on each entry they queue up.
+func (g *group[K, V]) warm() {
+	for slot := range g.slots {
+		if e := g.slots[slot].Load(); e != nil {
+			e.deadline()
+		}
 	}
 }
 

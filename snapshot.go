@@ -147,13 +147,13 @@ func (sn *Snapshot[K, V]) read(v *view[K, V], f func(*view[K, V])) {
 // that an open snapshot can see is replaced, never overwritten.
 func (sn *Snapshot[K, V]) scan() iter.Seq[*entry[K, V]] {
 	return func(yield func(*entry[K, V]) bool) {
-		var batch []*entry[K, V]
+		var b scanBatch[K, V]
 		for i := range sn.views {
-			for sp := (span{}); sp.end < positions; {
-				sn.read(&sn.views[i], func(v *view[K, V]) { sp, batch = v.batchFrom(sp.end, batch[:0]) })
-				for _, e := range batch {
+			for b.span = (span{}); b.span.end < positions; {
+				sn.read(&sn.views[i], func(v *view[K, V]) { v.next(&b) })
+				for _, e := range slices.DeleteFunc(b.entries, func(e *entry[K, V]) bool { return e.dead(sn.cut.at) }) {
 					sn.mustBeOpen()
-					if !e.dead(sn.cut.at) && !yield(e) {
+					if !yield(e) {
 						return
 					}
 				}

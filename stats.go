@@ -2,9 +2,7 @@ package ttlstore
 
 import (
 	"math"
-	"runtime"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -28,7 +26,7 @@ type Stats struct {
 	OpenSnapshots int // snapshots that are not closed, those of running saves too
 	SnapshotSaved int // old entries kept for them, summed over the snapshots
 
-	ReapCycles       uint64        // cycles of the reaper, those with nothing to do too
+	ReapCycles       uint64        // cycles of the reaper; in the background none runs while nothing is due
 	ReapsOutOfBudget uint64        // those that ended with keys still due
 	ReapTime         time.Duration // spent in all cycles, with their callbacks
 	LongestReap      time.Duration // spent in the longest
@@ -92,46 +90,4 @@ func (l *saveLog) note(at time.Time, err error) {
 	} else {
 		l.lastGood = at
 	}
-}
-
-// lookupCounts counts hits and misses without a cache line that cores share. A
-// sync.Pool is the one thing in the standard library that is local to a
-// processor, so each keeps its stripe there.
-type lookupCounts struct {
-	local   sync.Pool // of *stripe
-	stripes []stripe
-	dealt   atomic.Uint32
-}
-
-type stripe struct {
-	hits, misses atomic.Uint64
-	_            [cacheLine - 16]byte
-}
-
-func newLookupCounts() *lookupCounts {
-	return &lookupCounts{stripes: make([]stripe, 2*runtime.GOMAXPROCS(0))}
-}
-
-func (l *lookupCounts) count(hit bool) {
-	st, ok := l.local.Get().(*stripe)
-	if !ok {
-		st = &l.stripes[l.dealt.Add(1)%uint32(len(l.stripes))]
-	}
-	n := &st.misses
-	if hit {
-		n = &st.hits
-	}
-	if old := n.Load(); n.CompareAndSwap(old, old+1) {
-		l.local.Put(st)
-	} else {
-		n.Add(1) // another processor was dealt this stripe too: leave it to that one
-	}
-}
-
-func (l *lookupCounts) sum() (hits, misses uint64) {
-	for i := range l.stripes {
-		hits += l.stripes[i].hits.Load()
-		misses += l.stripes[i].misses.Load()
-	}
-	return hits, misses
 }

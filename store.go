@@ -31,7 +31,7 @@ type Store[K comparable, V any] struct {
 	loader  *loader[K]
 	saves   *saveLog
 	file    *storeFile // nil unless made by Open
-	workers []*worker
+	workers []*worker[K, V]
 
 	closed    atomic.Bool
 	life      context.Context // ends at Close
@@ -74,7 +74,7 @@ func newStore[K comparable, V any](opts Options[K, V]) (*Store[K, V], error) {
 	s.life, s.endLife = context.WithCancelCause(context.Background())
 	for i := range s.shards {
 		sh := &s.shards[i]
-		sh.table.hasher, sh.table.due = s.hasher, &s.reaper.due[i]
+		sh.table.hasher, sh.table.due, sh.table.nudge = s.hasher, &s.reaper.due[i], s.reaper.nudge
 		sh.random = *rand.NewPCG(opts.Rand.Uint64(), opts.Rand.Uint64())
 	}
 	if opts.bounded() {
@@ -97,21 +97,45 @@ func (s *Store[K, V]) find(key K) *entry[K, V] {
 // A hit takes no lock, unless it has to record the use for
 // [Options.IdleTimeout] or for a bound.
 func (s *Store[K, V]) Get(key K) (value V, ok bool) {
-	if e := s.find(key); e != nil {
+	h := s.hasher.of(key)
+	i := h.shard(len(s.shards))
+	sh := &s.shards[i]
+	e := sh.table.guess(h)
+	if e != nil && s.opts.IdleTimeout == 0 {
+		// Reading the clock waits for all earlier loads. So it comes before the
+		// entry and its key are loaded, whose cache misses then overlap with what
+		// the caller does next. Among a million keys that is a sixth faster.
+		now := instant(s.reaper.horizon.Load())
+		if now == noHorizon && instant(s.reaper.due[i].Load()) != never {
+			now = s.time.now()
+		}
 		var deadline instant
 		value, deadline = s.layout.read(e)
-		ok = s.opts.IdleTimeout == 0 && s.aliveUntil(deadline) && (s.bounds == nil || s.bounds.isRecent(e))
-		if !ok {
-			value, ok = s.getLocked(key)
-		}
+		ok = !deadline.passed(now) && e.key == key
+	}
+	if !ok {
+		value, ok = s.search(sh, h, key)
+	} else if s.bounds != nil {
+		s.bounds.use(sh, e)
 	}
 	s.lookups.count(ok)
 	return value, ok
 }
 
-// aliveUntil reports whether deadline lies ahead, reading the clock only if it must.
-func (s *Store[K, V]) aliveUntil(deadline instant) bool {
-	return deadline > instant(s.reaper.horizon.Load()) || !deadline.passed(s.time.now())
+// search is Get without the guess.
+func (s *Store[K, V]) search(sh *shard[K, V], h hash, key K) (value V, ok bool) {
+	e, _ := sh.table.find(h, key)
+	if e == nil {
+		return value, false
+	}
+	value, deadline := s.layout.read(e)
+	if s.opts.IdleTimeout > 0 || deadline.passed(instant(s.reaper.horizon.Load())) && deadline.passed(s.time.now()) {
+		return s.getLocked(key)
+	}
+	if s.bounds != nil {
+		s.bounds.use(sh, e)
+	}
+	return value, true
 }
 
 // getLocked decides afresh, since the key may just have been renewed.

@@ -15,16 +15,17 @@ import (
 // holds one sees the table as it was at the replacement, which happened during
 // its call.
 //
-// Only find may be called without the shard's lock.
+// Only find and guess may be called without the shard's lock.
 type table[K comparable, V any] struct {
 	directory atomic.Pointer[directory[K, V]] // nil until the first insert
 	_         [cacheLine - 8]byte
 
 	hasher     *hasher[K]
 	count      int
-	narrowest  int           // segments that fill only one slot of the directory
-	byEarliest dueHeap[K, V] // every segment
-	due        *atomic.Int64 // if not nil, kept equal to the least segment.earliest
+	narrowest  int             // segments that fill only one slot of the directory
+	byEarliest dueHeap[K, V]   // every segment
+	due        *atomic.Int64   // the least segment.earliest; nil in a table that is never reaped, and keeps no bounds
+	nudge      chan<- struct{} // told when due moves back
 }
 
 type directory[K comparable, V any] struct {
@@ -32,16 +33,7 @@ type directory[K comparable, V any] struct {
 	segments []atomic.Pointer[segment[K, V]]
 }
 
-const (
-	cacheLine = 64
-
-	// A segment splits rather than grow past 8 KiB, or about 700 entries.
-	maxGroups = 127
-
-	// The directory doubles only while it has fewer slots than one per this many
-	// entries. A fair hash needs one per 350; a constant one would go on for ever.
-	entriesPerSlot = 64
-)
+const cacheLine = 64
 
 func (d *directory[K, V]) at(position uint32) *segment[K, V] {
 	return d.segments[position>>(d.shift&31)].Load()
@@ -55,6 +47,26 @@ func (t *table[K, V]) find(h hash, key K) (*entry[K, V], place[K, V]) {
 	return d.at(h.position()).find(h, key)
 }
 
+// guess returns the first entry that find would compare, or nil.
+func (t *table[K, V]) guess(h hash) *entry[K, V] {
+	d := t.directory.Load()
+	if d == nil {
+		return nil
+	}
+	groups := d.at(h.position()).groups
+	home := &groups[h.home(len(groups))]
+	if match := matching(home.control.Load(), h.tag()); match != 0 {
+		return home.slots[firstSlot(match)].Load()
+	}
+	return nil
+}
+
+// stillHolds reports whether what find returned before the lock was taken is true under it.
+func (t *table[K, V]) stillHolds(p place[K, V], e *entry[K, V]) bool {
+	d := t.directory.Load()
+	return d != nil && d.at(p.segment.span.start) == p.segment && p.pointer().Load() == e
+}
+
 // insert adds an entry whose key is absent.
 func (t *table[K, V]) insert(h hash, e *entry[K, V]) {
 	if t.directory.Load() == nil {
@@ -66,7 +78,9 @@ func (t *table[K, V]) insert(h hash, e *entry[K, V]) {
 		t.grow(s)
 		s = t.directory.Load().at(h.position())
 	}
-	t.lowerDue(s.insert(h, e), e.deadline())
+	if p := s.insert(h, e); t.due != nil {
+		t.lowerDue(p, e.deadline())
+	}
 	t.count++
 }
 
@@ -106,122 +120,4 @@ func (t *table[K, V]) detach() *table[K, V] {
 	t.count, t.narrowest, t.byEarliest = 0, 0, nil
 	t.publishDue()
 	return old
-}
-
-// grow replaces s, which has no room left, by one or two segments that have.
-func (t *table[K, V]) grow(s *segment[K, V]) {
-	d := t.directory.Load()
-	narrow := s.span.width() == 1<<d.shift
-	mayDouble := d.shift > 0 && len(d.segments) < t.count/entriesPerSlot
-	if groupsFor(s.count) <= maxGroups || narrow && !mayDouble {
-		t.rebuild(s.span, s)
-		return
-	}
-	middle := s.span.start + s.span.width()/2
-	entries := t.rehash(s)
-	if narrow {
-		t.setShift(d.shift - 1)
-	}
-	t.swap([]*segment[K, V]{s}, build(span{s.span.start, middle}, entries), build(span{middle, s.span.end}, entries))
-}
-
-// shrink gives back the memory of s if removals have left it under a quarter full.
-func (t *table[K, V]) shrink(s *segment[K, V]) {
-	if s.count > capacity(len(s.groups))/4 {
-		return
-	}
-	for s.span != everywhere {
-		width := s.span.width()
-		buddy := t.directory.Load().at(s.span.start ^ width)
-		if buddy.span.width() != width || s.count+buddy.count > capacity(maxGroups)/3 {
-			break
-		}
-		start := s.span.start &^ width
-		s = t.rebuild(span{start, start + 2*width}, s, buddy)
-	}
-	if groupsFor(s.count) < len(s.groups) {
-		t.rebuild(s.span, s)
-	}
-	for t.narrowest == 0 {
-		t.setShift(t.directory.Load().shift + 1)
-	}
-}
-
-func (t *table[K, V]) rebuild(sp span, old ...*segment[K, V]) *segment[K, V] {
-	s := build(sp, t.rehash(old...))
-	t.swap(old, s)
-	return s
-}
-
-type hashed[K comparable, V any] struct {
-	hash  hash
-	entry *entry[K, V]
-}
-
-// rehash runs before a resize changes anything, in case the user's Hash panics.
-func (t *table[K, V]) rehash(segments ...*segment[K, V]) []hashed[K, V] {
-	count := 0
-	for _, s := range segments {
-		count += s.count
-	}
-	entries := make([]hashed[K, V], 0, count)
-	for _, s := range segments {
-		for _, e := range s.all() {
-			entries = append(entries, hashed[K, V]{t.hasher.of(e.key), e})
-		}
-	}
-	return entries
-}
-
-// build makes a segment of those entries that belong in sp.
-func build[K comparable, V any](sp span, entries []hashed[K, V]) *segment[K, V] {
-	count := 0
-	for _, he := range entries {
-		if sp.holds(he.hash) {
-			count++
-		}
-	}
-	s := newSegment[K, V](sp, count)
-	for _, he := range entries {
-		if sp.holds(he.hash) {
-			g, deadline := s.insert(he.hash, he.entry).group, he.entry.deadline()
-			s.due[g], s.earliest = min(s.due[g], deadline), min(s.earliest, deadline)
-		}
-	}
-	return s
-}
-
-// swap publishes segments in place of old ones that cover the same positions.
-func (t *table[K, V]) swap(old []*segment[K, V], fresh ...*segment[K, V]) {
-	d := t.directory.Load()
-	for _, s := range old {
-		t.byEarliest.remove(s)
-		if s.span.width() == 1<<d.shift {
-			t.narrowest--
-		}
-	}
-	for _, s := range fresh {
-		t.byEarliest.push(s)
-		t.point(d, s)
-	}
-	t.publishDue()
-}
-
-// setShift replaces the directory by one of another size.
-func (t *table[K, V]) setShift(shift uint8) {
-	d := &directory[K, V]{shift: shift, segments: make([]atomic.Pointer[segment[K, V]], positions>>shift)}
-	t.narrowest = 0
-	for _, s := range t.byEarliest {
-		t.point(d, s)
-	}
-	t.directory.Store(d)
-}
-
-func (t *table[K, V]) point(d *directory[K, V], s *segment[K, V]) {
-	for i := s.span.start >> d.shift; i < s.span.end>>d.shift; i++ {
-		d.segments[i].Store(s)
-	}
-	if s.span.width() == 1<<d.shift {
-		t.narrowest++
-	}
 }

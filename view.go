@@ -29,26 +29,37 @@ func (v *view[K, V]) held() (n int) {
 	return n
 }
 
-// batchFrom appends the entries at the cut, dead ones too, of the span from
-// start to the nearer end of a segment in either table.
-func (v *view[K, V]) batchFrom(start uint32, batch []*entry[K, V]) (span, []*entry[K, V]) {
-	sp := v.live.spanFrom(start)
+// A scanBatch is a span's entries at the cut, dead ones too.
+type scanBatch[K comparable, V any] struct {
+	span    span
+	entries []*entry[K, V]
+	live    []hashed[K, V] // scratch
+}
+
+// next moves b on to the span that ends at the nearer end of a segment in either table.
+func (v *view[K, V]) next(b *scanBatch[K, V]) {
+	b.span, b.entries = v.live.spanFrom(b.span.end), b.entries[:0]
 	if v.before != nil {
-		sp.end = min(sp.end, v.before.spanFrom(start).end)
-		for _, e := range v.before.within(sp) {
-			batch = append(batch, e)
+		b.span.end = min(b.span.end, v.before.spanFrom(b.span.start).end)
+		for _, e := range v.before.within(b.span) {
+			b.entries = append(b.entries, e)
 		}
 	}
-	unchanged := len(batch) == 0
-	for _, e := range v.live.within(sp) {
-		if !unchanged {
-			if saved, _ := v.saved(v.live.hasher.of(e.key), e.key); saved != nil {
-				continue
-			}
+	if len(b.entries) == 0 || v.live.count == 0 { // then no live key is saved, and none need be hashed
+		for _, e := range v.live.within(b.span) {
+			b.entries = append(b.entries, e)
 		}
-		batch = append(batch, e)
+		return
 	}
-	return sp, batch
+	b.live = v.live.rehash(b.live[:0], v.live.directory.Load().at(b.span.start))
+	for _, he := range b.live {
+		if !b.span.holds(he.hash) {
+			continue
+		}
+		if saved, _ := v.saved(he.hash, he.entry.key); saved == nil {
+			b.entries = append(b.entries, he.entry)
+		}
+	}
 }
 
 // saveForSnapshots precedes each change of a key, whose entry is old or nil. It

@@ -1,0 +1,145 @@
+package ttlstore
+
+import (
+	"slices"
+	"sync/atomic"
+)
+
+const (
+	// A segment splits rather than grow past 8 KiB, or about 700 entries.
+	maxGroups = 127
+
+	// The directory doubles only while it has fewer slots than one per this many
+	// entries. A fair hash needs one per 350; a constant one would go on for ever.
+	entriesPerSlot = 64
+)
+
+// grow replaces s, which has no room left, by one or two segments that have.
+func (t *table[K, V]) grow(s *segment[K, V]) {
+	d := t.directory.Load()
+	narrow := s.span.width() == 1<<d.shift
+	mayDouble := d.shift > 0 && len(d.segments) < t.count/entriesPerSlot
+	if groupsFor(s.count) <= maxGroups || narrow && !mayDouble {
+		t.rebuild(s.span, s)
+		return
+	}
+	middle := s.span.start + s.span.width()/2
+	entries := t.rehash(nil, s)
+	low := partition(entries, middle)
+	if narrow {
+		t.setShift(d.shift - 1)
+	}
+	t.swap([]*segment[K, V]{s}, build(span{s.span.start, middle}, entries[:low]), build(span{middle, s.span.end}, entries[low:]))
+}
+
+// shrink gives back the memory of s if removals have left it under a quarter full.
+func (t *table[K, V]) shrink(s *segment[K, V]) {
+	if s.count > capacity(len(s.groups))/4 {
+		return
+	}
+	for s.span != everywhere {
+		width := s.span.width()
+		buddy := t.directory.Load().at(s.span.start ^ width)
+		if buddy.span.width() != width || s.count+buddy.count > capacity(maxGroups)/3 {
+			break
+		}
+		start := s.span.start &^ width
+		s = t.rebuild(span{start, start + 2*width}, s, buddy)
+	}
+	if groupsFor(s.count) < len(s.groups) {
+		t.rebuild(s.span, s)
+	}
+	for t.narrowest == 0 {
+		t.setShift(t.directory.Load().shift + 1)
+	}
+}
+
+func (t *table[K, V]) rebuild(sp span, old ...*segment[K, V]) *segment[K, V] {
+	var entries []hashed[K, V]
+	for _, s := range old {
+		entries = t.rehash(entries, s)
+	}
+	s := build(sp, entries)
+	t.swap(old, s)
+	return s
+}
+
+type hashed[K comparable, V any] struct {
+	hash  hash
+	entry *entry[K, V]
+}
+
+// rehash runs before a resize changes anything, in case the user's Hash panics.
+func (t *table[K, V]) rehash(entries []hashed[K, V], s *segment[K, V]) []hashed[K, V] {
+	start := len(entries)
+	entries = slices.Grow(entries, s.count)
+	for _, e := range s.all() {
+		entries = append(entries, hashed[K, V]{entry: e})
+	}
+	// Three short loops, because the cache misses of each then overlap: for the
+	// entries in the second, and for the keys' text in the third.
+	added := entries[start:]
+	for _, he := range added {
+		he.entry.deadline()
+	}
+	for i := range added {
+		added[i].hash = t.hasher.of(added[i].entry.key)
+	}
+	return entries
+}
+
+// partition moves the entries below a position to the front, and returns their number.
+func partition[K comparable, V any](entries []hashed[K, V], position uint32) (below int) {
+	for i, he := range entries {
+		entries[i], entries[below] = entries[below], he
+		if he.hash.position() < position {
+			below++
+		}
+	}
+	return below
+}
+
+func build[K comparable, V any](sp span, entries []hashed[K, V]) *segment[K, V] {
+	s := newSegment[K, V](sp, len(entries))
+	for _, he := range entries {
+		g := s.insert(he.hash, he.entry).group
+		s.due[g] = min(s.due[g], he.entry.deadline())
+	}
+	s.earliest = slices.Min(s.due)
+	return s
+}
+
+// swap publishes segments in place of old ones that cover the same positions.
+func (t *table[K, V]) swap(old []*segment[K, V], fresh ...*segment[K, V]) {
+	d := t.directory.Load()
+	for _, s := range old {
+		t.byEarliest.remove(s)
+		if s.span.width() == 1<<d.shift {
+			t.narrowest--
+		}
+	}
+	for _, s := range fresh {
+		t.byEarliest.push(s)
+		t.point(d, s)
+	}
+	t.publishDue()
+}
+
+// setShift replaces the directory by one of another size.
+func (t *table[K, V]) setShift(shift uint8) {
+	d := &directory[K, V]{shift: shift, segments: make([]atomic.Pointer[segment[K, V]], positions>>shift)}
+	t.narrowest = 0
+	for _, s := range t.byEarliest {
+		t.point(d, s)
+	}
+	t.directory.Store(d)
+}
+
+func (t *table[K, V]) point(d *directory[K, V], s *segment[K, V]) {
+	for i := s.span.start >> d.shift; i < s.span.end>>d.shift; i++ {
+		d.segments[i].Store(s)
+	}
+	if s.span.width() == 1<<d.shift {
+		t.narrowest++
+	}
+}
