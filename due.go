@@ -105,7 +105,7 @@ func (t *table[K, V]) census(sp span, now instant) (resident, dead int) {
 	if t.count == 0 {
 		return 0, 0
 	}
-	s := t.directory.Load().at(sp.start)
+	s := t.segmentAt(sp.start)
 	if s.span != sp { // merged with a span that has been counted
 		for _, e := range t.within(sp) {
 			resident++

@@ -143,6 +143,7 @@ func (s *Store[K, V]) sweep(sh *shard[K, V], now instant, limit int, batch []rem
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
 	var swept ReapResult
+	c := cell[K, V]{store: s, shard: sh, now: now}
 	for {
 		e, p := sh.table.nextDue(now)
 		if e == nil || swept.Examined == limit {
@@ -152,7 +153,7 @@ func (s *Store[K, V]) sweep(sh *shard[K, V], now instant, limit int, batch []rem
 		p.segment.cursor++
 		swept.Examined++
 		if e.dead(now) {
-			c := cell[K, V]{store: s, shard: sh, key: e.key, now: now, held: e, place: p}
+			c.key, c.held, c.place = e.key, e, p
 			c.apply(nil, reap)
 			batch = c.removed.appendTo(batch)
 			swept.Removed++

@@ -24,7 +24,7 @@ func (t *table[K, V]) grow(s *segment[K, V]) {
 		return
 	}
 	middle := s.span.start + s.span.width()/2
-	entries := t.rehash(nil, s)
+	entries := hashAll(t.hasher, s.appendEntries(nil))
 	low := partition(entries, middle)
 	if narrow {
 		t.setShift(d.shift - 1)
@@ -39,7 +39,7 @@ func (t *table[K, V]) shrink(s *segment[K, V]) {
 	}
 	for s.span != everywhere {
 		width := s.span.width()
-		buddy := t.directory.Load().at(s.span.start ^ width)
+		buddy := t.segmentAt(s.span.start ^ width)
 		if buddy.span.width() != width || s.count+buddy.count > capacity(maxGroups)/3 {
 			break
 		}
@@ -57,9 +57,9 @@ func (t *table[K, V]) shrink(s *segment[K, V]) {
 func (t *table[K, V]) rebuild(sp span, old ...*segment[K, V]) *segment[K, V] {
 	var entries []hashed[K, V]
 	for _, s := range old {
-		entries = t.rehash(entries, s)
+		entries = s.appendEntries(entries)
 	}
-	s := build(sp, entries)
+	s := build(sp, hashAll(t.hasher, entries))
 	t.swap(old, s)
 	return s
 }
@@ -69,21 +69,23 @@ type hashed[K comparable, V any] struct {
 	entry *entry[K, V]
 }
 
-// rehash runs before a resize changes anything, in case the user's Hash panics.
-func (t *table[K, V]) rehash(entries []hashed[K, V], s *segment[K, V]) []hashed[K, V] {
-	start := len(entries)
+func (s *segment[K, V]) appendEntries(entries []hashed[K, V]) []hashed[K, V] {
 	entries = slices.Grow(entries, s.count)
 	for _, e := range s.all() {
 		entries = append(entries, hashed[K, V]{entry: e})
 	}
-	// Three short loops, because the cache misses of each then overlap: for the
-	// entries in the second, and for the keys' text in the third.
-	added := entries[start:]
-	for _, he := range added {
+	return entries
+}
+
+// hashAll fills in the hashes. It takes two short loops, because the cache misses
+// of each then overlap: first the entries', then those of the keys' text. A
+// resize calls it before it changes anything, in case the user's Hash panics.
+func hashAll[K comparable, V any](hs *hasher[K], entries []hashed[K, V]) []hashed[K, V] {
+	for _, he := range entries {
 		he.entry.deadline()
 	}
-	for i := range added {
-		added[i].hash = t.hasher.of(added[i].entry.key)
+	for i := range entries {
+		entries[i].hash = hs.of(entries[i].entry.key)
 	}
 	return entries
 }

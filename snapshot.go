@@ -142,23 +142,3 @@ func (sn *Snapshot[K, V]) read(v *view[K, V], f func(*view[K, V])) {
 	sn.mustBeOpen()
 	f(v)
 }
-
-// scan yields the snapshot's entries under no lock. They are safe to read: one
-// that an open snapshot can see is replaced, never overwritten.
-func (sn *Snapshot[K, V]) scan() iter.Seq[*entry[K, V]] {
-	return func(yield func(*entry[K, V]) bool) {
-		var b scanBatch[K, V]
-		for i := range sn.views {
-			for b.span = (span{}); b.span.end < positions; {
-				sn.read(&sn.views[i], func(v *view[K, V]) { v.next(&b) })
-				for _, e := range slices.DeleteFunc(b.entries, func(e *entry[K, V]) bool { return e.dead(sn.cut.at) }) {
-					sn.mustBeOpen()
-					if !yield(e) {
-						return
-					}
-				}
-			}
-		}
-		runtime.KeepAlive(sn)
-	}
-}

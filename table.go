@@ -73,10 +73,10 @@ func (t *table[K, V]) insert(h hash, e *entry[K, V]) {
 		t.byEarliest.push(newSegment[K, V](everywhere, 0))
 		t.setShift(positionBits)
 	}
-	s := t.directory.Load().at(h.position())
+	s := t.segmentAt(h.position())
 	if s.room == 0 {
 		t.grow(s)
-		s = t.directory.Load().at(h.position())
+		s = t.segmentAt(h.position())
 	}
 	if p := s.insert(h, e); t.due != nil {
 		t.lowerDue(p, e.deadline())
@@ -88,6 +88,11 @@ func (t *table[K, V]) insert(h hash, e *entry[K, V]) {
 func (t *table[K, V]) remove(p place[K, V]) {
 	p.clear()
 	t.count--
+}
+
+// segmentAt is for a table that has had an insert.
+func (t *table[K, V]) segmentAt(position uint32) *segment[K, V] {
+	return t.directory.Load().at(position)
 }
 
 // spanFrom returns the positions from start to the end of the segment there.
@@ -104,7 +109,7 @@ func (t *table[K, V]) within(sp span) iter.Seq2[place[K, V], *entry[K, V]] {
 		if t.count == 0 {
 			return
 		}
-		s := t.directory.Load().at(sp.start)
+		s := t.segmentAt(sp.start)
 		for p, e := range s.all() {
 			if (s.span == sp || sp.holds(t.hasher.of(e.key))) && !yield(p, e) {
 				return

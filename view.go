@@ -29,39 +29,6 @@ func (v *view[K, V]) held() (n int) {
 	return n
 }
 
-// A scanBatch is a span's entries at the cut, dead ones too.
-type scanBatch[K comparable, V any] struct {
-	span    span
-	entries []*entry[K, V]
-	live    []hashed[K, V] // scratch
-}
-
-// next moves b on to the span that ends at the nearer end of a segment in either table.
-func (v *view[K, V]) next(b *scanBatch[K, V]) {
-	b.span, b.entries = v.live.spanFrom(b.span.end), b.entries[:0]
-	if v.before != nil {
-		b.span.end = min(b.span.end, v.before.spanFrom(b.span.start).end)
-		for _, e := range v.before.within(b.span) {
-			b.entries = append(b.entries, e)
-		}
-	}
-	if len(b.entries) == 0 || v.live.count == 0 { // then no live key is saved, and none need be hashed
-		for _, e := range v.live.within(b.span) {
-			b.entries = append(b.entries, e)
-		}
-		return
-	}
-	b.live = v.live.rehash(b.live[:0], v.live.directory.Load().at(b.span.start))
-	for _, he := range b.live {
-		if !b.span.holds(he.hash) {
-			continue
-		}
-		if saved, _ := v.saved(he.hash, he.entry.key); saved == nil {
-			b.entries = append(b.entries, he.entry)
-		}
-	}
-}
-
 // saveForSnapshots precedes each change of a key, whose entry is old or nil. It
 // reports whether a snapshot now holds old, which must then stay as it is.
 func (sh *shard[K, V]) saveForSnapshots(key K, old *entry[K, V]) (frozen bool) {
