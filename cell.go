@@ -13,7 +13,7 @@ type cell[K comparable, V any] struct {
 	shard *shard[K, V]
 	key   K
 	hash  hash    // set only by lock
-	now   instant // read under the lock: a life is never judged by a time from before the wait
+	now   instant // for a caller's change read under the lock, so that no dead entry is revived
 
 	held  *entry[K, V] // dead or alive; nil if there is none
 	place place[K, V]  // of held
@@ -200,10 +200,7 @@ func (c *cell[K, V]) apply(next *draft[V], how change) {
 	if old != nil {
 		oldCost, oldDeadline = old.get(s.layout.cost, 0), old.deadline()
 		if how != touch {
-			cause := sh.removed.count(how, oldDeadline.passed(c.now))
-			if s.opts.OnRemove != nil {
-				c.removed = removal[K, V]{old.key, old.value, cause}
-			}
+			c.noteRemoval(old.value, how, oldDeadline.passed(c.now))
 		}
 	}
 
@@ -232,5 +229,12 @@ func (c *cell[K, V]) apply(next *draft[V], how change) {
 	}
 	if checkInvariants {
 		c.verify()
+	}
+}
+
+func (c *cell[K, V]) noteRemoval(value V, how change, dead bool) {
+	cause := c.shard.removed.count(how, dead)
+	if c.store.opts.OnRemove != nil {
+		c.removed = removal[K, V]{c.key, value, cause}
 	}
 }

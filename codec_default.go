@@ -10,10 +10,10 @@ import (
 // DefaultCodec returns the codec of snapshot files for single values, to keep them somewhere else, such as on a
 // server. It fails, with the field's name, for a type that it cannot carry whole.
 //
-// A string is written as it is. Any other value follows a description of its type, so that it can be read by a
-// program whose struct has gained or lost a field; other types are [ErrIncompatible]. What it writes is read by
-// every later release, and it is safe for concurrent use. In [PersistOptions], leave the codecs nil instead: a file
-// describes its types only once.
+// A string is written as it is, and any bytes decode as one. Every other value follows a description of its type,
+// so that a program whose struct has gained or lost a field can read it, and one with another type gets
+// [ErrIncompatible]. What it writes is read by every later release, and it is safe for concurrent use. In
+// [PersistOptions], leave the codecs nil instead: a file describes its types only once.
 func DefaultCodec[T any]() (Codec[T], error) {
 	t := reflect.TypeFor[T]()
 	if t.Kind() == reflect.String {

@@ -22,7 +22,7 @@ const (
 )
 
 // A shape says how one type is written. Shapes refer to each other by their place in a list, so that a type can
-// contain itself. They hold no type's name: renaming or moving a type leaves its files readable.
+// contain itself. They hold no type's name, except an embedded one's, which is also its field's.
 type shape struct {
 	Kind   string       `json:"kind"`
 	Len    int          `json:"len,omitempty"`    // of an array

@@ -3,8 +3,8 @@ package ttlstore
 import "math"
 
 // A debt is how far one write took the store beyond its bounds. Each writer
-// evicts for its own debt and no more. So the bounds hold whenever no write is
-// in flight, and no two writers evict for the same excess, without a common lock.
+// evicts until it has paid its own debt, or the store is within its bounds. So
+// they hold whenever no write is in flight, without a lock that all writers share.
 type debt struct{ entries, cost int64 }
 
 // evict pays a debt that a write to the given shard left, and adds the removals to batch.
@@ -29,7 +29,7 @@ func (s *Store[K, V]) evictOldest(owed *debt, own int, now instant) removal[K, V
 	sh.lock()
 	defer sh.mu.Unlock()
 	victim := sh.recency.oldest
-	if victim == nil || victim.get(b.lastUse, 0) != oldestUse {
+	if victim == nil || victim.get(b.lastUse, 0) != oldestUse || !b.stillOwes(*owed) {
 		return removal[K, V]{}
 	}
 	c := cell[K, V]{store: s, shard: sh, key: victim.key, now: now}

@@ -111,3 +111,22 @@ func TestPeekDoesNotSaveAnEntryFromEviction(t *testing.T) {
 	fill(t, s, 3, 4, NoExpiry)
 	require.Equal(t, []int{0, 2, 3}, slices.Sorted(maps.Keys(maps.Collect(s.All()))))
 }
+
+func TestWriterEvictsNothingOnceAnotherHasMadeRoom(t *testing.T) {
+	s, _ := manualStore(t, Options[int, int]{MaxEntries: 1})
+	fill(t, s, 0, 1, NoExpiry)
+	s.evictOldest(&debt{entries: 1}, 0, 0)
+	requireValue(t, s, 0, 0)
+}
+
+func TestHitOnAnEntryThatIsGoneLeavesTheListAlone(t *testing.T) {
+	for _, remove := range []func(*Store[int, int]){(*Store[int, int]).Clear, func(s *Store[int, int]) { s.Delete(0) }} {
+		s, _ := manualStore(t, Options[int, int]{MaxEntries: 10, Shards: 1})
+		fill(t, s, 0, 3, NoExpiry)
+		found := s.find(0)
+		remove(s)
+		fill(t, s, 3, 5, NoExpiry)
+		s.bounds.use(&s.shards[0], found)
+		require.NoError(t, recount(s))
+	}
+}

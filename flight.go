@@ -81,7 +81,9 @@ func (f *flight[K, V]) fly(ctx context.Context, load loadFunc[K, V]) {
 	f.err = errLoaderExit
 	defer func() {
 		if p := recover(); p != nil {
-			f.err = panicError(p)
+			if f.err = panicError(p); f.ctx.Err() != nil {
+				s.report(f.err) // the waiters have had another answer
+			}
 		}
 		defer f.cancel(errLanded)
 		s.guard(func() {
@@ -123,11 +125,11 @@ func (f *flight[K, V]) land(ttl time.Duration) {
 		return
 	}
 	d := draft[V]{value: f.value, idleEnd: f.idleEnd, loadTime: time.Duration(c.now - f.started)}
-	how := refresh
+	how := rewrite
 	if f.wanted {
-		d.idleEnd, how = c.idleEnd(), rewrite
-	} else if c.held != nil {
-		d.idleEnd = s.layout.draftOf(c.held).idleEnd
+		d.idleEnd = c.idleEnd()
+	} else if c.live() {
+		d.idleEnd, how = s.layout.draftOf(c.held).idleEnd, refresh
 	}
 	if ttl > 0 && !d.idleEnd.passed(c.now) {
 		d.ttlEnd = c.ttlEnd(ttl)

@@ -2,7 +2,7 @@ package ttlstore
 
 import "hash/maphash"
 
-// A hash is computed once per call and read in four parts, from the top:
+// A hash is read in four parts, from the top:
 //
 //	24 bits  position: the segment within the table, and the order of scans
 //	16 bits  the shard

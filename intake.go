@@ -85,7 +85,7 @@ func (in *intake[K, V]) insert(batch []record[K, V]) {
 	}
 }
 
-// restore stores a record, unless it is dead or costs too much for this store.
+// restore stores a record, unless it is dead. One that alone exceeds MaxCost is evicted at once.
 func (s *Store[K, V]) restore(r *record[K, V], from, now instant) {
 	c := cell[K, V]{now: now}
 	c.lockOnly(s, r.key)
@@ -98,5 +98,7 @@ func (s *Store[K, V]) restore(r *record[K, V], from, now instant) {
 		// Nothing can renew the idle deadline here, and no entry may gain life.
 		d.ttlEnd, d.idleEnd = d.deadline(), never
 	}
-	_ = c.put(&d, rewrite) // the key has been checked, so only its cost can be refused
+	if c.put(&d, rewrite) != nil { // the key has been checked, so only the cost can be refused
+		c.noteRemoval(r.value, evict, false)
+	}
 }

@@ -65,8 +65,8 @@ func innerStore[T any, K comparable, V any](outer *Options[K, V], maxEntries int
 func (s *Store[K, V]) GetOrLoad(ctx context.Context, key K, load func(context.Context, K) (V, time.Duration, error)) (V, error) {
 	value, ok := s.Get(key)
 	if ok {
-		if s.loader.paused != nil && s.wantsRefresh(key) {
-			s.refresh(ctx, key, load)
+		if s.loader.paused != nil {
+			s.refreshIfDue(ctx, key, load)
 		}
 		return value, nil
 	}
@@ -104,20 +104,42 @@ func (s *Store[K, V]) joinFlight(ctx context.Context, key K, load loadFunc[K, V]
 	return f, value, nil
 }
 
-// wantsRefresh takes no shard's lock.
-func (s *Store[K, V]) wantsRefresh(key K) bool {
+// refreshIfDue takes the shard's lock only to start a refresh, not for the other hits of a hot key.
+func (s *Store[K, V]) refreshIfDue(ctx context.Context, key K, load loadFunc[K, V]) {
 	e := s.find(key)
 	if e == nil {
-		return false
+		return
 	}
-	ttlEnd := instant(e.get(s.layout.ttlEnd, int64(e.deadline())))
+	ttlEnd, paused := instant(e.get(s.layout.ttlEnd, int64(e.deadline()))), s.loader.paused
+	if !s.isRefreshDue(ttlEnd, e.get(s.layout.loadTime, 0)) {
+		return
+	}
+	if _, ok := paused.Get(key); ok {
+		return
+	}
+	paused.Reap()
+
+	var c cell[K, V]
+	c.lock(s, key)
+	defer c.unlock()
+	if !c.live() || s.layout.draftOf(c.held).ttlEnd != ttlEnd {
+		return // it has changed since the look
+	}
+	if c.shard.flights[key] != nil || c.checkWritable() != nil || s.loader.knownError(key) != nil {
+		return
+	}
+	if first, _ := paused.SetIfAbsent(key, struct{}{}, refreshPause); first {
+		c.startFlight(ctx, load)
+	}
+}
+
+func (s *Store[K, V]) isRefreshDue(ttlEnd instant, loadTime int64) bool {
 	now := s.time.now()
 	if ttlEnd == never || ttlEnd.passed(now) {
 		return false
 	}
 	left := now.until(ttlEnd)
-	return left <= s.opts.Load.RefreshBefore ||
-		s.loader.drawEarly(float64(left), s.opts.Load.EarlyRefresh*float64(e.get(s.layout.loadTime, 0)))
+	return left <= s.opts.Load.RefreshBefore || s.loader.drawEarly(float64(left), s.opts.Load.EarlyRefresh*float64(loadTime))
 }
 
 // drawEarly is XFetch (Vattani, Chierichetti and Lowenstein, VLDB 2015): it is
@@ -130,23 +152,6 @@ func (l *loader[K]) drawEarly(left, scale float64) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return uniform(l.random.Uint64()) < math.Exp(-left/scale)
-}
-
-func (s *Store[K, V]) refresh(ctx context.Context, key K, load loadFunc[K, V]) {
-	paused := s.loader.paused
-	if _, ok := paused.Get(key); ok {
-		return
-	}
-	paused.Reap()
-	var c cell[K, V]
-	c.lock(s, key)
-	defer c.unlock()
-	if !c.live() || c.shard.flights[key] != nil || c.checkWritable() != nil || s.loader.knownError(key) != nil {
-		return
-	}
-	if first, _ := paused.SetIfAbsent(key, struct{}{}, refreshPause); first {
-		c.startFlight(ctx, load)
-	}
 }
 
 func (l *loader[K]) knownError(key K) (err error) {

@@ -269,3 +269,14 @@ func TestRememberedErrorsAreBounded(t *testing.T) {
 	}
 	require.Equal(t, maxErrorsKnown, s.loader.errors.Stats().Resident)
 }
+
+func TestLoadersPanicAfterItsTimeoutGoesToOnError(t *testing.T) {
+	inLoadTest(t, Options[int, int]{Load: LoadOptions{Timeout: time.Second}}, func(l *loadTest) {
+		got := l.getWith(l.Context(), func(ctx context.Context, _ int) (int, time.Duration, error) {
+			<-ctx.Done()
+			panic("late")
+		})
+		require.ErrorIs(l, got.err, context.DeadlineExceeded)
+		require.ErrorContains(l, <-l.errors, "panic: late")
+	})
+}

@@ -53,8 +53,9 @@ type Options[K comparable, V any] struct {
 	// MaxCost bounds the sum of Cost in the same way. An entry that alone costs
 	// more is [ErrTooLarge], and evicts nothing. Zero means no bound.
 	MaxCost int64
-	// Cost weighs an entry when it is written; a negative cost counts as zero.
-	// It runs under a lock, so it must be short and must not call the store.
+	// Cost weighs an entry when it is written; a negative cost counts as zero,
+	// and the sum must fit an int64. It runs under a lock, so it must be short
+	// and must not call the store.
 	Cost func(K, V) int64
 
 	// OnRemove is told once of each value that leaves the store, on the
@@ -123,7 +124,8 @@ type PersistOptions[K comparable, V any] struct {
 }
 
 // A Codec turns keys or values into bytes and back. It runs under no shard's
-// lock and may call the store, but not to save or close it.
+// lock and may call the store, but not to save or close it; nor may an OnRemove
+// that those calls set off.
 type Codec[T any] interface {
 	// Append appends the encoding of v to dst, and returns the extended slice.
 	Append(dst []byte, v T) ([]byte, error)

@@ -360,3 +360,15 @@ func TestConcurrentSavesNeverMoveAFileBack(t *testing.T) {
 	assert.Len(t, fileOnDisk(t, backup, opts), 20)
 	fileAssertAlone(t, backup)
 }
+
+type panickingCodec struct{ Codec[int] }
+
+func (panickingCodec) Append([]byte, int) ([]byte, error) { panic("codec") }
+
+func TestCloseNeverReportsSuccessAfterItsSavePanicked(t *testing.T) {
+	s, err := Open(filepath.Join(t.TempDir(), "store"), Options[int, int]{Persist: PersistOptions[int, int]{Values: panickingCodec{}}})
+	require.NoError(t, err)
+	fill(t, s, 0, 1, NoExpiry)
+	require.Panics(t, func() { _ = s.Close() })
+	require.ErrorIs(t, s.Close(), errSavePanicked)
+}

@@ -71,7 +71,8 @@ func newReaper(shards int, random rand.Source) *reaper {
 // It first waits for a cycle that is under way. So under a fake clock, with
 // Threshold and MaxExamined zero, every dead entry has been removed and
 // reported to OnRemove when it returns. Called from the OnRemove of a cycle, it
-// returns at once and leaves the work to that cycle.
+// returns at once and leaves the work to that cycle; but another goroutine that
+// such an OnRemove waits for, a loader for one, must not call it.
 func (s *Store[K, V]) Reap() ReapResult {
 	return s.reap(func(batch []removal[K, V]) bool {
 		s.announce(batch)

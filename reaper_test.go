@@ -133,28 +133,34 @@ func TestGetAndReaperSpareRewrittenKey(t *testing.T) {
 	require.Zero(t, lost.Load())
 }
 
-// A hookClock runs a function inside its next reading.
+// A hookClock runs a function inside each reading.
 type hookClock struct {
 	fakeClock
-	hook atomic.Pointer[func()]
+	hook func()
 }
 
 func (c *hookClock) Since(t time.Time) time.Duration {
-	if f := c.hook.Swap(nil); f != nil {
-		(*f)()
+	if c.hook != nil {
+		c.hook()
 	}
 	return c.fakeClock.Since(t)
 }
 
 func TestGetSparesKeyRewrittenBetweenItsLookAndItsLock(t *testing.T) {
-	clk := new(hookClock)
-	s := mustNew(t, Options[int, string]{Clock: clk, Reaper: ReaperOptions{Manual: true}})
-	require.NoError(t, s.Set(0, "old", time.Second))
-	clk.Add(time.Second)
-	clk.hook.Store(new(func() { _ = s.Set(0, "new", time.Second) }))
-	v, _ := s.Get(0)
-	require.Equal(t, "new", v)
-	requireValue(t, s, 0, "new")
+	for lockFreeReadings := 1; lockFreeReadings <= 2; lockFreeReadings++ {
+		clk, readings := new(hookClock), 0
+		s := mustNew(t, Options[int, string]{Clock: clk, Reaper: ReaperOptions{Manual: true}})
+		require.NoError(t, s.Set(0, "old", time.Second))
+		clk.Add(time.Second)
+		clk.hook = func() {
+			if readings++; readings == lockFreeReadings {
+				_ = s.Set(0, "new", time.Second)
+			}
+		}
+		v, _ := s.Get(0)
+		require.Equal(t, "new", v)
+		requireValue(t, s, 0, "new")
+	}
 }
 
 func TestReaperSparesKeyRewrittenDuringItsCycle(t *testing.T) {
@@ -173,18 +179,18 @@ func TestReaperSparesKeyRewrittenDuringItsCycle(t *testing.T) {
 	require.Equal(t, 1000, s.Len())
 }
 
-func TestLenIsExactWhileTheReaperMergesSegments(t *testing.T) {
+// Len drops the lock between segments, and the reaper may merge them meanwhile.
+func TestCensusCountsNoKeyTwiceAfterAMerge(t *testing.T) {
 	s, clk := manualStore(t, Options[int, int]{Shards: 1})
-	fill(t, s, 0, 500, NoExpiry)
-	defer meanwhile(func(int) { s.Reap() })()
-	for range 10 {
-		clk.Add(time.Second)
-		for k := 500; k < 10_000; k++ {
-			_ = s.Set(k, k, time.Second)
-		}
-		clk.Add(time.Second)
-		for range 20 {
-			require.Equal(t, 500, s.Len())
-		}
-	}
+	fill(t, s, 0, 100, NoExpiry)
+	fill(t, s, 100, 1000, time.Second)
+	clk.Add(time.Second)
+	table, now := &s.shards[0].table, s.time.now()
+
+	first := table.spanFrom(0)
+	resident, dead := table.census(first, now)
+	s.Reap()
+	require.Len(t, table.byEarliest, 1)
+	rest, _ := table.census(table.spanFrom(first.end), now)
+	require.Equal(t, 100, resident-dead+rest)
 }

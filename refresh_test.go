@@ -139,3 +139,18 @@ func TestEarlyRefreshGrowsLikelierAsTheTTLRunsOut(t *testing.T) {
 		})
 	}
 }
+
+func TestRefreshEndsAlikeWhetherOrNotTheReaperRan(t *testing.T) {
+	for _, manual := range []bool{true, false} {
+		opts := softTTL
+		opts.IdleTimeout, opts.Reaper.Manual = 800*time.Millisecond, manual
+		inLoadTest(t, opts, func(l *loadTest) {
+			fill(l, l.store, 0, 1, 700*time.Millisecond)
+			l.get()
+			time.Sleep(600 * time.Millisecond)
+			l.store.Get(0)
+			sleepAndSettle(400 * time.Millisecond)
+			requireAbsent(l, l.store, 0)
+		})
+	}
+}

@@ -1,6 +1,7 @@
 package ttlstore
 
 import (
+	"math/bits"
 	"slices"
 	"sync/atomic"
 )
@@ -9,27 +10,33 @@ const (
 	// A segment splits rather than grow past 8 KiB, or about 700 entries.
 	maxGroups = 127
 
-	// The directory doubles only while it has fewer slots than one per this many
-	// entries. A fair hash needs one per 350; a constant one would go on for ever.
+	// The directory may have minSlots, or one slot for each entriesPerSlot. A fair
+	// hash needs one per 350 entries; a constant one would double it for ever. The
+	// minimum serves a table that is filled in hash order, by writes during a scan.
+	minSlots       = 4096
 	entriesPerSlot = 64
 )
 
-// grow replaces s, which has no room left, by one or two segments that have.
+// grow replaces s, which has no room left, by segments that have.
 func (t *table[K, V]) grow(s *segment[K, V]) {
-	d := t.directory.Load()
-	narrow := s.span.width() == 1<<d.shift
-	mayDouble := d.shift > 0 && len(d.segments) < t.count/entriesPerSlot
-	if groupsFor(s.count) <= maxGroups || narrow && !mayDouble {
-		t.rebuild(s.span, s)
-		return
+	fresh := t.split(s.span, hashAll(t.hasher, s.appendEntries(nil)))
+	for _, f := range fresh {
+		if f.span.width() < 1<<t.directory.Load().shift {
+			t.setShift(uint8(bits.TrailingZeros32(f.span.width())))
+		}
 	}
-	middle := s.span.start + s.span.width()/2
-	entries := hashAll(t.hasher, s.appendEntries(nil))
+	t.swap([]*segment[K, V]{s}, fresh...)
+}
+
+// split builds as few segments as will hold the entries of a span.
+func (t *table[K, V]) split(sp span, entries []hashed[K, V]) []*segment[K, V] {
+	half := sp.width() / 2
+	if groupsFor(len(entries)) <= maxGroups || half == 0 || int(positions/half) > max(minSlots, t.count/entriesPerSlot) {
+		return []*segment[K, V]{build(sp, entries)}
+	}
+	middle := sp.start + half
 	low := partition(entries, middle)
-	if narrow {
-		t.setShift(d.shift - 1)
-	}
-	t.swap([]*segment[K, V]{s}, build(span{s.span.start, middle}, entries[:low]), build(span{middle, s.span.end}, entries[low:]))
+	return append(t.split(span{sp.start, middle}, entries[:low]), t.split(span{middle, sp.end}, entries[low:])...)
 }
 
 // shrink gives back the memory of s if removals have left it under a quarter full.

@@ -129,7 +129,10 @@ func TestRestoreEvictsToASmallerBound(t *testing.T) {
 
 	opts = fileOptions[int, int]()
 	opts.MaxCost, opts.Cost = 10, func(_, value int) int64 { return int64(value) }
+	var removals removalLog[int, int]
+	opts.OnRemove = removals.add
 	assert.Equal(t, map[int]int{1: 10}, fileEntries(fileRestore(t, fileOf(t, map[int]int{1: 10, 2: 11}), opts)))
+	assert.Equal(t, []removal[int, int]{{2, 11, Evicted}}, removals.drain())
 }
 
 func TestRestoreReportsTheReadersOwnError(t *testing.T) {

@@ -123,8 +123,10 @@ func (s *segment[K, V]) insert(h hash, e *entry[K, V]) place[K, V] {
 			continue
 		}
 		slot := firstSlot(free)
-		grp.slots[slot].Store(e)
+		// The tag goes first. Otherwise a reader with an old control word could
+		// find the entry, and a later reader, with the present one, miss it.
 		grp.control.Store(control | tag<<(8*slot))
+		grp.slots[slot].Store(e)
 		s.count++
 		s.room--
 		return place[K, V]{s, g, slot}

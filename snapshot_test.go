@@ -163,3 +163,18 @@ func TestDroppedSnapshotIsReleased(t *testing.T) {
 		return s.Stats().OpenSnapshots == 0
 	})
 }
+
+func TestScanSkipsWhatItHasPassedWhenSegmentsMergeAndNothingIsSaved(t *testing.T) {
+	s, _ := manualStore(t, Options[int, int]{Shards: 1})
+	fill(t, s, 0, 100, NoExpiry)
+	sn := s.Snapshot()
+	defer sn.Close()
+	fill(t, s, 100, 5000, NoExpiry)
+	var keys []int
+	for k := range sn.All() {
+		if keys = append(keys, k); len(keys) == 50 {
+			s.DeleteFunc(func(k, _ int) bool { return k >= 100 })
+		}
+	}
+	require.Len(t, keys, 100)
+}

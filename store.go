@@ -94,8 +94,8 @@ func (s *Store[K, V]) find(key K) *entry[K, V] {
 
 // Get returns the value of a live key. It removes a dead entry that it meets.
 //
-// A hit takes no lock, unless it has to record the use for
-// [Options.IdleTimeout] or for a bound.
+// A hit takes no lock, unless it has to record the use for [Options.IdleTimeout]
+// or for a bound, or meets a write of the same key halfway.
 func (s *Store[K, V]) Get(key K) (value V, ok bool) {
 	h := s.hasher.of(key)
 	i := h.shard(len(s.shards))
@@ -279,6 +279,7 @@ func (s *Store[K, V]) Close() error {
 		for _, w := range s.workers {
 			w.awaitUnlessBusy()
 		}
+		s.closeErr = errSavePanicked // for later calls, unless the save returns
 		s.closeErr = s.closeFile()
 	})
 	return s.closeErr

@@ -37,7 +37,7 @@ func TestConstantHashIsSlowButRight(t *testing.T) {
 	fill(t, s, 0, n, time.Hour)
 	require.Len(t, maps.Collect(s.All()), n)
 	requireValue(t, s, n-1, n-1)
-	require.Less(t, len(s.shardOf(s.hasher.of(0)).table.directory.Load().segments), n/16)
+	require.Len(t, s.shardOf(s.hasher.of(0)).table.directory.Load().segments, minSlots)
 	require.NoError(t, recount(s))
 	clk.Add(time.Hour)
 	require.Equal(t, n, s.Reap().Removed)
@@ -77,4 +77,36 @@ func TestHashThatPanicsInAResizeLosesNothing(t *testing.T) {
 	poisoned = false
 	require.NoError(t, recount(s))
 	require.Len(t, maps.Collect(s.All()), capacity(maxGroups))
+}
+
+func TestWritingWhileRangingKeepsSegmentsSmall(t *testing.T) {
+	s, _ := manualStore(t, Options[int, int]{Shards: 1})
+	fill(t, s, 0, 30_000, NoExpiry)
+	sn := s.Snapshot()
+	defer sn.Close()
+	for k := range sn.All() {
+		fill(t, s, k, k+1, NoExpiry)
+		for _, seg := range sn.views[0].before.byEarliest {
+			if len(seg.groups) > maxGroups {
+				t.Fatalf("a segment has %d groups", len(seg.groups))
+			}
+		}
+	}
+}
+
+// Each case changes the table between a writer's search and its lock.
+func TestWriterNoticesThatItsPlaceIsGone(t *testing.T) {
+	for name, change := range map[string]func(*Store[int, int]){
+		"deleted": func(s *Store[int, int]) { s.Delete(0) },
+		"cleared": (*Store[int, int]).Clear,
+		"resized": func(s *Store[int, int]) { fill(t, s, 10, 100, NoExpiry) },
+	} {
+		s, _ := manualStore(t, Options[int, int]{Shards: 1})
+		fill(t, s, 0, 4, NoExpiry)
+		table := &s.shards[0].table
+		e, p := table.find(s.hasher.of(0), 0)
+		require.True(t, table.stillHolds(p, e))
+		change(s)
+		require.False(t, table.stillHolds(p, e), name)
+	}
 }

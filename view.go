@@ -18,7 +18,7 @@ func (v *view[K, V]) saved(h hash, key K) (*entry[K, V], place[K, V]) {
 // following reports whether changes to the shard still reach v.live.
 func (v *view[K, V]) following() bool { return v.live == &v.shard.table }
 
-// held returns the number of entries that are kept for this view alone.
+// held returns the number of entries that the view keeps and the store no longer does.
 func (v *view[K, V]) held() (n int) {
 	if v.before != nil {
 		n = v.before.count

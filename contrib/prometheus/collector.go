@@ -82,7 +82,7 @@ func readings(s ttlstore.Stats) []reading {
 		{"open_snapshots", gauge, float64(s.OpenSnapshots), "Snapshots that are not closed, those of running saves too."},
 		{"snapshot_saved_entries", gauge, float64(s.SnapshotSaved), "Old entries kept in memory for open snapshots."},
 
-		{"reap_cycles_total", counter, float64(s.ReapCycles), "Cycles of the reaper, idle ones too."},
+		{"reap_cycles_total", counter, float64(s.ReapCycles), "Cycles of the reaper. None runs while nothing is due."},
 		{"reaps_out_of_budget_total", counter, float64(s.ReapsOutOfBudget), "Cycles of the reaper that ended with keys still due."},
 		{"reap_seconds_total", counter, s.ReapTime.Seconds(), "Time spent in the reaper, with its callbacks."},
 		{"longest_reap_seconds", gauge, s.LongestReap.Seconds(), "Longest cycle of the reaper since the store was made."},

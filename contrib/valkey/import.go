@@ -18,7 +18,8 @@ const importBatch = 256
 //
 // Each entry gets the life that is left to its deadline, on this node's clock, when it is sent. One with under a
 // millisecond left is skipped. So is a key that the server already holds or is loading, which lets several nodes
-// import beside live traffic; but a key that was deleted there comes back.
+// import beside live traffic; but a key that was deleted there comes back. The server has no sliding expiry, so
+// an idle limit becomes a fixed deadline.
 //
 // Import is not atomic. After an error some entries are stored, perhaps more than it counted, and it can be run again.
 func (s *Store[V]) Import(ctx context.Context, entries iter.Seq[ttlstore.Entry[string, V]]) (int, error) {

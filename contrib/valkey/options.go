@@ -58,6 +58,7 @@ func (o Options[V]) resolved() (Options[V], error) {
 	}{
 		{o.MaxLocalTTL < 0, "MaxLocalTTL is negative"},
 		{o.LeaseTTL < time.Millisecond, "LeaseTTL is under a millisecond"},
+		{o.LeaseTTL == ttlstore.NoExpiry, "LeaseTTL is NoExpiry, so the lease of a node that died would never end"},
 		{o.LoadTimeout < 0, "LoadTimeout is negative"},
 		{len(c.InitAddress) == 0, "Client.InitAddress is empty"},
 		{c.OnInvalidations != nil, "Client.OnInvalidations is the store's to set"},

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/valkey-io/valkey-go"
 
+	"github.com/ttlstore/ttlstore"
 	"github.com/ttlstore/ttlstore/contrib/valkey/internal/servertest"
 )
 
@@ -19,6 +20,7 @@ func TestNewNamesASenselessOption(t *testing.T) {
 		"MaxCost":               func(o *options) { o.MaxCost = 1 },
 		"MaxLocalTTL":           func(o *options) { o.MaxLocalTTL = -1 },
 		"LeaseTTL":              func(o *options) { o.LeaseTTL = time.Microsecond },
+		"LeaseTTL is NoExpiry":  func(o *options) { o.LeaseTTL = ttlstore.NoExpiry },
 		"LoadTimeout":           func(o *options) { o.LoadTimeout = -1 },
 		"InitAddress":           func(o *options) { o.Client.InitAddress = nil },
 		"OnInvalidations":       func(o *options) { o.Client.OnInvalidations = func([]valkey.ValkeyMessage) {} },
