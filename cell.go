@@ -234,7 +234,11 @@ func (c *cell[K, V]) apply(next *draft[V], how change) {
 
 func (c *cell[K, V]) noteRemoval(value V, how change, dead bool) {
 	cause := c.shard.removed.count(how, dead)
-	if c.store.opts.OnRemove != nil {
-		c.removed = removal[K, V]{c.key, value, cause}
+	if c.store.opts.OnRemove == nil {
+		return
+	}
+	c.removed = removal[K, V]{c.key, value, cause}
+	if how == reap || how == evict { // the key came from the entry, not from a caller
+		c.removed.key = c.store.hasher.forUser(c.key)
 	}
 }

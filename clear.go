@@ -31,8 +31,8 @@ func (s *Store[K, V]) deleteFrom(sh *shard[K, V], start uint32, del func(K, V) b
 	sp = sh.table.spanFrom(start)
 	var emptied *segment[K, V]
 	for p, e := range sh.table.within(sp) {
-		if !e.dead(now) && del(e.key, e.value) {
-			c := cell[K, V]{store: s, shard: sh, key: e.key, now: now, held: e, place: p}
+		if key := s.userKey(e); !e.dead(now) && del(key, e.value) {
+			c := cell[K, V]{store: s, shard: sh, key: key, now: now, held: e, place: p}
 			c.voidLoad()
 			c.apply(nil, erase)
 			batch = c.removed.appendTo(batch)
@@ -81,6 +81,6 @@ func (s *Store[K, V]) Clear() {
 		if e.dead(now) {
 			cause = Expired
 		}
-		s.opts.OnRemove(e.key, e.value, cause)
+		s.opts.OnRemove(s.userKey(e), e.value, cause)
 	})
 }

@@ -17,9 +17,9 @@ type Entry[K comparable, V any] struct {
 // An entry is what a table slot points to. Readers use it without a lock, so a
 // write normally puts a new entry in the slot; see overwrite for the exception.
 type entry[K comparable, V any] struct {
-	dies  atomic.Int64 // the deadline
-	value V
-	key   K
+	dies   atomic.Int64 // the deadline
+	value  V
+	rawKey K // read it through key
 }
 
 func (e *entry[K, V]) deadline() instant { return instant(e.dies.Load()) }

@@ -32,8 +32,8 @@ func (s *Store[K, V]) evictOldest(owed *debt, own int, now instant) removal[K, V
 	if victim == nil || victim.get(b.lastUse, 0) != oldestUse || !b.stillOwes(*owed) {
 		return removal[K, V]{}
 	}
-	c := cell[K, V]{store: s, shard: sh, key: victim.key, now: now}
-	c.held, c.place = sh.table.find(s.hasher.of(victim.key), victim.key)
+	c := cell[K, V]{store: s, shard: sh, key: victim.key(s.hasher), now: now}
+	c.held, c.place = sh.table.find(s.hasher.of(c.key), c.key)
 	c.remove(evict)
 	owed.entries--
 	owed.cost = max(owed.cost-victim.get(b.cost, 0), 0)

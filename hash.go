@@ -32,6 +32,7 @@ func (s span) holds(h hash) bool { return s.start <= h.position() && h.position(
 type hasher[K comparable] struct {
 	seed   maphash.Seed
 	custom func(K) uint64
+	packs  bool // short keys lie in their entries; see key.go
 }
 
 func (hs *hasher[K]) of(key K) hash {

@@ -74,8 +74,8 @@ func (s *segment[K, V]) recount(hs *hasher[K], hasBounds bool) (err error) {
 	}
 	for p, e := range s.all() {
 		entries++
-		h := hs.of(e.key)
-		_, found := s.find(h, e.key)
+		h := hs.of(e.key(hs))
+		_, found := s.find(hs, h, e.key(hs))
 		err = cmp.Or(err, ensure(found == p && s.span.holds(h), "each key is found in its own place"))
 	}
 	return cmp.Or(err,
@@ -88,7 +88,8 @@ func (sh *shard[K, V]) recountRecency(lastUse field) (err error) {
 	count, oldestUse := 0, int64(noEntry)
 	for e := sh.recency.oldest; e != nil; older, e = e, e.links().newer {
 		count, oldestUse = count+1, min(oldestUse, e.get(lastUse, 0))
-		held, _ := sh.table.find(sh.table.hasher.of(e.key), e.key)
+		key := e.key(sh.table.hasher)
+		held, _ := sh.table.find(sh.table.hasher.of(key), key)
 		err = cmp.Or(err,
 			ensure(held == e && e.links().older == older, "the list chains the table's entries both ways"),
 			ensure(older == nil || older.get(lastUse, 0) < e.get(lastUse, 0), "the list is in order of use"))

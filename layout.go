@@ -11,7 +11,9 @@ import (
 // fields are allocated behind the entry only if the option is on, and are
 // reached by offset.
 type layout[K comparable, V any] struct {
-	allocate func() *entry[K, V] // nil: nothing follows
+	allocate       func() *entry[K, V]
+	allocatePacked func() *entry[packedKey, V] // nil unless keys are strings
+	plain          bool                        // nothing follows
 
 	ttlEnd, idleEnd field // with IdleTimeout
 	lastUse, cost   field // with a bound, which also puts links first; with Cost
@@ -53,10 +55,9 @@ func newLayout[K comparable, V any](opts *Options[K, V]) layout[K, V] {
 	add(&l.lastUse, opts.bounded())
 	add(&l.cost, opts.Cost != nil)
 	add(&l.loadTime, opts.Load.EarlyRefresh > 0)
-	if opts.bounded() {
-		l.allocate = allocator[K, V, links[K, V]](fields)
-	} else {
-		l.allocate = allocator[K, V, struct{}](fields)
+	l.allocate, l.plain = allocator[K, V](opts.bounded(), fields), fields == 0
+	if canPack[K]() {
+		l.allocatePacked = allocator[packedKey, V](opts.bounded(), fields)
 	}
 
 	switch t := reflect.TypeFor[V](); {
@@ -68,8 +69,16 @@ func newLayout[K comparable, V any](opts *Options[K, V]) layout[K, V] {
 	return l
 }
 
-func allocator[K comparable, V, Links any](fields int) func() *entry[K, V] {
+func allocator[K comparable, V any](linked bool, fields int) func() *entry[K, V] {
+	if linked {
+		return allocatorWith[K, V, links[K, V]](fields)
+	}
+	return allocatorWith[K, V, struct{}](fields)
+}
+
+func allocatorWith[K comparable, V, Links any](fields int) func() *entry[K, V] {
 	return [...]func() *entry[K, V]{
+		0: func() *entry[K, V] { return new(entry[K, V]) },
 		1: allocateWith[K, V, Links, [1]atomic.Int64],
 		2: allocateWith[K, V, Links, [2]atomic.Int64],
 		3: allocateWith[K, V, Links, [3]atomic.Int64],
@@ -107,19 +116,21 @@ func (e *entry[K, V]) set(f field, v int64) {
 
 func (l *layout[K, V]) newEntry(key K, d *draft[V]) *entry[K, V] {
 	var e *entry[K, V]
-	if l.allocate == nil {
-		e = new(entry[K, V])
+	if l.allocatePacked != nil && fitsPacked(*textOf(&key)) {
+		e = (*entry[K, V])(unsafe.Pointer(l.allocatePacked()))
+		e.pack(*textOf(&key))
 	} else {
 		e = l.allocate()
+		e.rawKey = key
 	}
-	e.key, e.value = key, d.value
+	e.value = d.value
 	l.setLife(e, d)
 	return e
 }
 
 // setLife writes all of d but the value.
 func (l *layout[K, V]) setLife(e *entry[K, V], d *draft[V]) {
-	if l.allocate != nil {
+	if !l.plain {
 		e.set(l.ttlEnd, int64(d.ttlEnd))
 		e.set(l.idleEnd, int64(d.idleEnd))
 		e.set(l.cost, d.cost)

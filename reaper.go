@@ -154,7 +154,7 @@ func (s *Store[K, V]) sweep(sh *shard[K, V], now instant, limit int, batch []rem
 		p.segment.cursor++
 		swept.Examined++
 		if e.dead(now) {
-			c.key, c.held, c.place = e.key, e, p
+			c.key, c.held, c.place = e.key(s.hasher), e, p
 			c.apply(nil, reap)
 			batch = c.removed.appendTo(batch)
 			swept.Removed++

@@ -18,7 +18,7 @@ func (sn *Snapshot[K, V]) records() iter.Seq[record[K, V]] {
 	return func(yield func(record[K, V]) bool) {
 		sn.scan()(func(e *entry[K, V]) bool {
 			d := sn.store.layout.draftOf(e)
-			return yield(record[K, V]{e.key, d.value, sn.cut.at.until(d.ttlEnd), sn.cut.at.until(d.idleEnd)})
+			return yield(record[K, V]{e.key(sn.store.hasher), d.value, sn.cut.at.until(d.ttlEnd), sn.cut.at.until(d.idleEnd)})
 		})
 	}
 }

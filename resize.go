@@ -92,7 +92,7 @@ func hashAll[K comparable, V any](hs *hasher[K], entries []hashed[K, V]) []hashe
 		he.entry.deadline()
 	}
 	for i := range entries {
-		entries[i].hash = hs.of(entries[i].entry.key)
+		entries[i].hash = hs.of(entries[i].entry.key(hs))
 	}
 	return entries
 }

@@ -62,7 +62,7 @@ func (b *scanBatch[K, V]) atCut(hs *hasher[K], cut instant) []hashed[K, V] {
 			b.savedKeys.insert(he.hash, he.entry)
 		}
 		b.live = slices.DeleteFunc(hashAll(hs, b.live), func(he hashed[K, V]) bool {
-			saved, _ := b.savedKeys.find(he.hash, he.entry.key)
+			saved, _ := b.savedKeys.find(hs, he.hash, he.entry.key(hs))
 			return saved != nil || outside(he)
 		})
 		b.live = append(b.live, b.saved...)

@@ -92,14 +92,14 @@ func (s *segment[K, V]) after(g int) int {
 }
 
 // find needs no lock.
-func (s *segment[K, V]) find(h hash, key K) (*entry[K, V], place[K, V]) {
+func (s *segment[K, V]) find(hs *hasher[K], h hash, key K) (*entry[K, V], place[K, V]) {
 	tag, g := h.tag(), h.home(len(s.groups))
 	for range s.groups {
 		grp := &s.groups[g]
 		control := grp.control.Load()
 		for match := matching(control, tag); match != 0; match &= match - 1 {
 			slot := firstSlot(match)
-			if e := grp.slots[slot].Load(); e != nil && e.key == key {
+			if e := grp.slots[slot].Load(); e != nil && e.key(hs) == key {
 				return e, place[K, V]{s, g, slot}
 			}
 		}

@@ -97,7 +97,7 @@ func (sn *Snapshot[K, V]) Len() int {
 func (sn *Snapshot[K, V]) All() iter.Seq2[K, V] {
 	sn.mustBeOpen()
 	return func(yield func(K, V) bool) {
-		sn.scan()(func(e *entry[K, V]) bool { return yield(e.key, e.value) })
+		sn.scan()(func(e *entry[K, V]) bool { return yield(sn.store.userKey(e), e.value) })
 	}
 }
 
@@ -106,7 +106,7 @@ func (sn *Snapshot[K, V]) Entries() iter.Seq[Entry[K, V]] {
 	sn.mustBeOpen()
 	return func(yield func(Entry[K, V]) bool) {
 		sn.scan()(func(e *entry[K, V]) bool {
-			return yield(Entry[K, V]{Key: e.key, Value: e.value, Deadline: sn.cut.timeOf(e.deadline())})
+			return yield(Entry[K, V]{Key: sn.store.userKey(e), Value: e.value, Deadline: sn.cut.timeOf(e.deadline())})
 		})
 	}
 }

@@ -62,7 +62,7 @@ func newStore[K comparable, V any](opts Options[K, V]) (*Store[K, V], error) {
 	opts.fillDefaults()
 	s := &Store[K, V]{
 		shards:  make([]shard[K, V], opts.Shards),
-		hasher:  &hasher[K]{seed: maphash.MakeSeed(), custom: opts.Hash},
+		hasher:  &hasher[K]{seed: maphash.MakeSeed(), custom: opts.Hash, packs: canPack[K]()},
 		time:    newTimeline(opts.Clock),
 		layout:  newLayout(&opts),
 		opts:    opts,
@@ -111,7 +111,7 @@ func (s *Store[K, V]) Get(key K) (value V, ok bool) {
 		}
 		var deadline instant
 		value, deadline = s.layout.read(e)
-		ok = !deadline.passed(now) && e.key == key
+		ok = !deadline.passed(now) && e.key(s.hasher) == key
 	}
 	if !ok {
 		value, ok = s.search(sh, h, key)

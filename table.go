@@ -44,7 +44,7 @@ func (t *table[K, V]) find(h hash, key K) (*entry[K, V], place[K, V]) {
 	if d == nil {
 		return nil, place[K, V]{}
 	}
-	return d.at(h.position()).find(h, key)
+	return d.at(h.position()).find(t.hasher, h, key)
 }
 
 // guess returns the first entry that find would compare, or nil.
@@ -111,7 +111,7 @@ func (t *table[K, V]) within(sp span) iter.Seq2[place[K, V], *entry[K, V]] {
 		}
 		s := t.segmentAt(sp.start)
 		for p, e := range s.all() {
-			if (s.span == sp || sp.holds(t.hasher.of(e.key))) && !yield(p, e) {
+			if (s.span == sp || sp.holds(t.hasher.of(e.key(t.hasher)))) && !yield(p, e) {
 				return
 			}
 		}

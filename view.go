@@ -45,7 +45,7 @@ func (sh *shard[K, V]) saveForSnapshots(key K, old *entry[K, V]) (frozen bool) {
 			v.before = &table[K, V]{hasher: sh.table.hasher}
 		}
 		if old == nil {
-			absent := &entry[K, V]{key: key}
+			absent := &entry[K, V]{rawKey: key}
 			absent.dies.Store(int64(longAgo))
 			v.before.insert(h, absent)
 		} else {

@@ -16,7 +16,7 @@ report = go run ./cmd/report $(RESULTS)
 MAIN    := Throughput/(zipf|uniform|bounded)
 SCALING := $(MAIN)/^(ttlstore|otter|theine|ristretto|go-cache)$$
 COSTS   := AtRest|Small|Expiry|Scan|SnapshotWrites|Save/numbers|HitRatio
-OTHERS  := Throughput/(sliding|ints)|Twitter|Harness|Save/structs
+OTHERS  := Throughput/(long|sliding|ints)|Twitter|Harness|Save/structs
 LARGE   := Growth|Save/tenfold
 
 .PHONY: bench bench-short some page test start

@@ -38,6 +38,10 @@ func BenchmarkThroughput(b *testing.B) {
 	uniform.order = func() []int { return workload.Uniform(million) }
 	uniform.run(b, "uniform", slices.Concat(contender.All[int64](), contender.CachedClocks[string, int64]()))
 
+	long := uniform // ttlstore keeps a key of up to 16 bytes inside its entry, and these outside
+	long.spell = stringKeys(2 * workload.KeyWidth)
+	long.run(b, "long", contender.Named[int64]("ttlstore", "otter", "ristretto", "go-cache"))
+
 	bounded := base
 	bounded.cfg.Entries, bounded.cfg.Bounded = zipfKeys/10, true
 	bounded.run(b, "bounded", contender.Bounded[int64]())

@@ -87,6 +87,7 @@ var tables = []table{
 		append(mixes("bounded", 0), figures("Throughput/bounded/*/reads", "hits in reads", "hit-%")...),
 		[]versus{overOtter, bestPeer}},
 	{"sliding", "Sliding expiry, 100,000 keys, Zipf 1.01", mixes("sliding", 0), []versus{bestPeer}},
+	{"long", "A million keys of 32 bytes, uniform", mixes("long", 0), []versus{bestPeer}},
 	{"ints", "100,000 int64 keys, Zipf 1.01", mixes("ints", 0), []versus{bestPeer}},
 	{"twitter", "Workloads shaped like Twitter's", []column{
 		{"cluster 4", "Twitter/cluster4/*/mixed", rate, 0},
