@@ -87,11 +87,14 @@ func allocatorWith[K comparable, V, Links any](fields int) func() *entry[K, V] {
 	}[fields]
 }
 
+// allocateWith has twenty instances for each type of store. Embedding the entry, or
+// a comparable struct, would have the compiler write methods for them all.
 func allocateWith[K comparable, V, Links, Fields any]() *entry[K, V] {
 	return &new(struct {
-		entry[K, V]
-		_ Links
-		_ Fields
+		_     [0]func()
+		entry entry[K, V]
+		_     Links
+		_     Fields
 	}).entry
 }
 

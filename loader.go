@@ -16,10 +16,11 @@ const (
 )
 
 // A loader holds what GetOrLoad remembers about keys between loads. That
-// expires and needs a bound, so it lives in small stores of its own.
+// expires and needs a bound, so it lives in small stores of its own. They share a
+// type, since each type of store is compiled anew in the user's build.
 type loader[K comparable] struct {
-	errors *Store[K, error]    // nil without ErrorTTL
-	paused *Store[K, struct{}] // keys refreshed within refreshPause; nil if nothing refreshes
+	errors *Store[K, error] // nil without ErrorTTL
+	paused *Store[K, error] // keys refreshed within refreshPause, without values; nil if nothing refreshes
 
 	_             [cacheLine]byte
 	loads, failed atomic.Uint64
@@ -31,17 +32,17 @@ type loader[K comparable] struct {
 func newLoader[K comparable, V any](opts *Options[K, V]) *loader[K] {
 	l := &loader[K]{random: *rand.NewPCG(opts.Rand.Uint64(), opts.Rand.Uint64())}
 	if opts.Load.ErrorTTL != nil {
-		l.errors = innerStore[error](opts, maxErrorsKnown)
+		l.errors = innerStore(opts, maxErrorsKnown)
 	}
 	if opts.Load.RefreshBefore > 0 || opts.Load.EarlyRefresh > 0 {
-		l.paused = innerStore[struct{}](opts, 0)
+		l.paused = innerStore(opts, 0)
 	}
 	return l
 }
 
-func innerStore[T any, K comparable, V any](outer *Options[K, V], maxEntries int) *Store[K, T] {
+func innerStore[K comparable, V any](outer *Options[K, V], maxEntries int) *Store[K, error] {
 	// The outer options have been checked, so these are valid.
-	s, _ := newStore(Options[K, T]{Clock: outer.Clock, Rand: outer.Rand, Hash: outer.Hash, Shards: outer.Shards, MaxEntries: maxEntries})
+	s, _ := newStore(Options[K, error]{Clock: outer.Clock, Rand: outer.Rand, Hash: outer.Hash, Shards: outer.Shards, MaxEntries: maxEntries})
 	return s
 }
 
@@ -128,7 +129,7 @@ func (s *Store[K, V]) refreshIfDue(ctx context.Context, key K, load loadFunc[K, 
 	if c.shard.flights[key] != nil || c.checkWritable() != nil || s.loader.knownError(key) != nil {
 		return
 	}
-	if first, _ := paused.SetIfAbsent(key, struct{}{}, refreshPause); first {
+	if first, _ := paused.SetIfAbsent(key, nil, refreshPause); first {
 		c.startFlight(ctx, load)
 	}
 }
