@@ -26,6 +26,9 @@ func TestSmallBoundIsUsedInFull(t *testing.T) {
 }
 
 func TestShardedHitRatioIsCloseToExactLRU(t *testing.T) {
+	if testing.Short() {
+		t.Skip("needs many requests")
+	}
 	const requests = 40_000
 	seed := testSeed(t)
 	hits := func(shards, bound int) float64 {

@@ -131,11 +131,11 @@ func Example_noTTL() {
 // Entries that are written together die over an hour, not in one instant.
 func Example_jitter() {
 	mock := clock.NewMock()
-	sessions := must(ttlstore.New(ttlstore.Options[int, string]{Clock: mock, Jitter: 0.1}))
+	sessions := must(ttlstore.New(ttlstore.Options[string, string]{Clock: mock, Jitter: 0.1}))
 	defer sessions.Close()
 
 	for id := range 10_000 {
-		check(sessions.Set(id, "user", 10*time.Hour))
+		check(sessions.Set(fmt.Sprint(id), "user", 10*time.Hour))
 	}
 	mock.Add(9 * time.Hour)
 	for range 3 {
@@ -184,17 +184,17 @@ func ExampleStore_Snapshot() {
 }
 
 func ExampleStore_GetOrLoad() {
-	users := must(ttlstore.New(ttlstore.Options[int, string]{}))
+	users := must(ttlstore.New(ttlstore.Options[string, string]{}))
 	defer users.Close()
 	var queries atomic.Int32
-	query := func(_ context.Context, id int) (string, time.Duration, error) {
+	query := func(ctx context.Context, id string) (string, time.Duration, error) {
 		queries.Add(1)
-		return fmt.Sprint("user ", id), time.Minute, nil
+		return "user " + id, time.Minute, ctx.Err()
 	}
 
 	var wg sync.WaitGroup
 	for range 1000 {
-		wg.Go(func() { must(users.GetOrLoad(context.Background(), 7, query)) })
+		wg.Go(func() { must(users.GetOrLoad(context.Background(), "ada", query)) })
 	}
 	wg.Wait()
 	fmt.Println(queries.Load(), "query")
@@ -204,7 +204,7 @@ func ExampleStore_GetOrLoad() {
 // "Not found" is remembered for a minute; other failures are tried again at once.
 func ExampleLoadOptions() {
 	errNotFound := errors.New("no such user")
-	users := must(ttlstore.New(ttlstore.Options[int, string]{Load: ttlstore.LoadOptions{
+	users := must(ttlstore.New(ttlstore.Options[string, string]{Load: ttlstore.LoadOptions{
 		Timeout: 5 * time.Second,
 		ErrorTTL: func(err error) time.Duration {
 			if errors.Is(err, errNotFound) {
@@ -216,7 +216,7 @@ func ExampleLoadOptions() {
 	defer users.Close()
 
 	for range 2 {
-		_, err := users.GetOrLoad(context.Background(), 7, func(context.Context, int) (string, time.Duration, error) {
+		_, err := users.GetOrLoad(context.Background(), "bob", func(context.Context, string) (string, time.Duration, error) {
 			fmt.Println("asking the database")
 			return "", 0, errNotFound
 		})

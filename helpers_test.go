@@ -47,6 +47,14 @@ func testSeed(t testing.TB) uint64 {
 	return seed
 }
 
+// fewerIfShort cuts a count of repetitions for the slow builds, which run with -short.
+func fewerIfShort(n int) int {
+	if testing.Short() {
+		return n / 4
+	}
+	return n
+}
+
 // mustNew makes a store that is recounted and closed when the test ends.
 func mustNew[K comparable, V any](t testing.TB, opts Options[K, V]) *Store[K, V] {
 	t.Helper()
@@ -93,7 +101,6 @@ func recount[K comparable, V any](s *Store[K, V]) (err error) {
 
 // fill sets the keys from start up to end, each to itself.
 func fill(t testing.TB, s *Store[int, int], start, end int, ttl time.Duration) {
-	t.Helper()
 	for k := start; k < end; k++ {
 		if err := s.Set(k, k, ttl); err != nil {
 			t.Fatal(err)

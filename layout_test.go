@@ -16,7 +16,7 @@ func requireUntorn[V any](t *testing.T, wrap func(int64) V, unwrap func(V) int64
 	}
 	write(0)
 	defer meanwhile(write)()
-	for range 100_000 {
+	for range fewerIfShort(100_000) {
 		if e, ok := s.Peek(0); !ok || e.Deadline.Sub(epoch) != time.Duration(unwrap(e.Value)) {
 			t.Fatalf("Peek = %v, %v", e, ok)
 		}
@@ -30,8 +30,8 @@ func TestValueAndDeadlineAreReadTogether(t *testing.T) {
 }
 
 func TestOptionsThatAreOffTakeNoBytes(t *testing.T) {
-	if checkInvariants {
-		t.Skip("too slow with recounting")
+	if checkInvariants || testing.Short() {
+		t.Skip("too slow for this build")
 	}
 	const n = 50_000
 	bytesPerEntry := func(opts Options[int, int]) float64 {

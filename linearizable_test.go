@@ -99,7 +99,7 @@ func TestConcurrentHistoriesAreLinearizable(t *testing.T) {
 		},
 	}
 	seed := testSeed(t)
-	for round := range uint64(60) {
+	for round := range uint64(fewerIfShort(60)) {
 		s, clk := manualStore(t, Options[int, int64]{Shards: 1 + int(round%4)})
 		var order atomic.Int64
 		histories := make([][]porcupine.Operation, 4)

@@ -142,11 +142,12 @@ func TestStoreAgreesWithModel(t *testing.T) {
 		}, 100, 20_000},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			r := &modelRun{T: t, random: rand.New(rand.NewPCG(testSeed(t), 0)), keys: c.keys}
 			r.model = model{opts: c.opts, now: epoch, entries: map[int]modelEntry{}, owed: map[int]Cause{}}
 			c.opts.OnRemove = r.removals.add
 			r.store, r.clock = manualStore(t, c.opts)
-			for range c.steps {
+			for range fewerIfShort(c.steps) {
 				if r.random.IntN(c.keys/10+10) == 0 {
 					r.stepWhole()
 				} else {

@@ -115,7 +115,7 @@ func TestOneReapFindsFewDeadAmongAMillion(t *testing.T) {
 
 func TestGetAndReaperSpareRewrittenKey(t *testing.T) {
 	var lost atomic.Int64
-	s, clk := manualStore(t, Options[int, [2]int]{Shards: 1, OnRemove: func(_ int, v [2]int, cause Cause) {
+	s, clk := manualStore(t, Options[int, [2]int64]{Shards: 1, OnRemove: func(_ int, v [2]int64, cause Cause) {
 		if v[0] == 1 && cause == Expired {
 			lost.Add(1)
 		}
@@ -123,9 +123,9 @@ func TestGetAndReaperSpareRewrittenKey(t *testing.T) {
 	defer meanwhile(func(int) { s.Get(0) })()
 	defer meanwhile(func(int) { s.Reap() })()
 	for range 20_000 {
-		_ = s.Set(0, [2]int{0}, 1)
+		_ = s.Set(0, [2]int64{0}, 1)
 		clk.Add(1)
-		_ = s.Set(0, [2]int{1}, time.Hour)
+		_ = s.Set(0, [2]int64{1}, time.Hour)
 		if _, ok := s.Peek(0); !ok {
 			lost.Add(1)
 		}

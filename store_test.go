@@ -80,8 +80,8 @@ func TestNaNKeysAreRefused(t *testing.T) {
 	require.False(t, s.Delete(nan))
 	require.Zero(t, s.Stats().Resident)
 
-	nested, _ := manualStore(t, Options[[2]float32, int]{})
-	require.ErrorIs(t, nested.Set([2]float32{1, float32(nan)}, 1, time.Minute), ErrInvalidKey)
+	nested, _ := manualStore(t, Options[any, error]{})
+	require.ErrorIs(t, nested.Set([2]float32{1, float32(nan)}, nil, time.Minute), ErrInvalidKey)
 }
 
 func TestClosedStoreRefusesOnlyWhatAddsOrExtends(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 
 const (
 	chartWidth   vg.Length = 640
-	namesWidth   vg.Length = 125
+	namesWidth   vg.Length = 135
 	headerHeight vg.Length = 52
 	rowHeight    vg.Length = 19
 	margin       vg.Length = 10
@@ -30,11 +30,11 @@ var (
 	peerColor = color.RGBA{0xb4, 0xba, 0xc2, 0xff}
 )
 
-func lettering(size vg.Length, align text.XAlignment) text.Style {
+// lettering aligns left, which also looks right where a viewer has only a wider font.
+func lettering(size vg.Length) text.Style {
 	return text.Style{
 		Color:   color.Black,
 		Font:    font.Font{Typeface: "Liberation", Variant: "Sans", Size: size},
-		XAlign:  align,
 		YAlign:  text.YCenter,
 		Handler: plot.DefaultTextHandler,
 	}
@@ -51,15 +51,14 @@ func (t table) saveChart(res *results, path string) error {
 	canvas.SetColor(color.White) // or black text would vanish on a dark page
 	canvas.Fill(canvas.Path())
 
-	canvas.FillText(lettering(13, text.XLeft), vg.Point{X: margin, Y: height - 16}, t.title)
+	canvas.FillText(lettering(13), vg.Point{X: margin, Y: height - 16}, t.title)
 	for i, row := range rows {
-		at := vg.Point{X: namesWidth - 6, Y: margin + rowHeight*(vg.Length(i)+0.5)}
-		canvas.FillText(lettering(10, text.XRight), at, label(row))
+		canvas.FillText(lettering(10), vg.Point{X: margin, Y: margin + rowHeight*(vg.Length(i)+0.5)}, label(row))
 	}
 	panelWidth := (chartWidth - namesWidth) / vg.Length(len(t.columns))
 	for i, c := range t.columns {
 		left := namesWidth + panelWidth*vg.Length(i)
-		canvas.FillText(lettering(10, text.XLeft), vg.Point{X: left, Y: margin + barsHeight + 10}, c.title())
+		canvas.FillText(lettering(10), vg.Point{X: left, Y: margin + barsHeight + 10}, c.title())
 		area := canvas
 		area.Min, area.Max = vg.Point{X: left, Y: margin}, vg.Point{X: left + panelWidth, Y: margin + barsHeight}
 		drawBars(area, res, rows, c)
@@ -99,6 +98,6 @@ func drawBars(area draw.Canvas, res *results, rows []string, c column) {
 		}
 		area.Fill(vg.Rectangle{Min: vg.Point{X: x(0), Y: y - halfBar}, Max: vg.Point{X: x(s.median()), Y: y + halfBar}}.Path())
 		area.StrokeLine2(plotter.DefaultLineStyle, x(s.least()), y, x(s.most()), y)
-		area.FillText(lettering(9, text.XLeft), vg.Point{X: x(s.most()) + 4, Y: y}, quantity(s.median(), c.unit))
+		area.FillText(lettering(9), vg.Point{X: x(s.most()) + 4, Y: y}, quantity(s.median(), c.unit))
 	}
 }
