@@ -41,11 +41,9 @@ func TestSoak(t *testing.T) {
 		t.Skip("it runs with -soak, as in make soak")
 	}
 	goroutines, seed := runtime.NumGoroutine(), testSeed(t)
-	var runs []*soak
-	// Sliding expiry sends every hit to the lock, so a second store does without.
-	for _, idle := range []time.Duration{0, 700 * time.Millisecond} {
-		runs = append(runs, newSoak(t, idle))
-	}
+	// Sliding expiry sends every hit to the lock, so one store does without. The
+	// other is small, or on a slow machine it would never fill.
+	runs := []*soak{newSoak(t, 5000, 0), newSoak(t, 500, 700*time.Millisecond)}
 
 	var stops []func()
 	for i, k := range runs {
@@ -54,6 +52,10 @@ func TestSoak(t *testing.T) {
 			stops = append(stops, meanwhile(func(int) { k.call(random) }))
 		}
 		stops = append(stops, meanwhile(k.audit))
+	}
+	for _, k := range runs {
+		assert.Eventually(t, func() bool { return !slices.Contains(k.causeCounts(), 0) }, time.Minute, time.Millisecond,
+			"the store fills, and values leave it in every way")
 	}
 	const samples = 30
 	var heap, running []int64
@@ -76,11 +78,11 @@ func TestSoak(t *testing.T) {
 	eventually(t, "all goroutines exit", func() bool { return runtime.NumGoroutine() <= goroutines+1 })
 }
 
-func newSoak(t *testing.T, idle time.Duration) *soak {
+func newSoak(t *testing.T, bound int, idle time.Duration) *soak {
 	k := &soak{T: t, path: filepath.Join(t.TempDir(), "soak.ttl"), ledger: map[int64]int{}}
 	k.opts = Options[int, int64]{
 		Jitter: 0.2, IdleTimeout: idle, CachedClock: true,
-		MaxEntries: 5000, MaxCost: 25_000, Cost: func(_ int, v int64) int64 { return v % 11 },
+		MaxEntries: bound, MaxCost: 5 * int64(bound), Cost: func(_ int, v int64) int64 { return v % 11 },
 		OnRemove: k.strikeOut,
 		OnError: func(err error) {
 			assert.True(t, errors.Is(err, errUpstream) || errors.Is(err, context.DeadlineExceeded), "OnError: %v", err)
@@ -205,7 +207,6 @@ func (k *soak) finish() {
 	require.NoError(k, s.Close())
 	st := s.Stats()
 	k.Logf("%d values; by cause %v\n%+v", k.serial.Load(), k.causeCounts(), st)
-	assert.NotContains(k, k.causeCounts(), int64(0), "the soak missed a way for a value to leave")
 	assert.Zero(k, st.SaveErrors)
 
 	k.opts.OnRemove = nil
