@@ -13,8 +13,8 @@ import (
 )
 
 // Options configure a [Store]. The zero value is a good store: unbounded, on
-// the real clock, with a background reaper. An option that is off costs neither
-// time nor memory.
+// the real clock, with a background reaper. An option that is off costs no
+// memory, and no more time than a branch.
 type Options[K comparable, V any] struct {
 	// Clock is the source of all time: deadlines, budgets, timeouts and
 	// periodic work. Nil means the real clock.

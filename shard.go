@@ -7,8 +7,8 @@ import (
 
 // A shard holds the keys whose hash picks it.
 //
-// Locks are taken in this order: reaper.turn, shard.mu, and
-// last those of the stores inside a loader. Only the cut holds two shards' locks.
+// Locks are taken in this order: reaper.turn, shard.mu, and last those of the
+// stores inside a loader. Only the cut holds two shards' locks.
 type shard[K comparable, V any] struct {
 	table table[K, V] // first, so that its directory has a cache line to itself
 

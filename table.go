@@ -24,7 +24,7 @@ type table[K comparable, V any] struct {
 	count      int
 	narrowest  int             // segments that fill only one slot of the directory
 	byEarliest dueHeap[K, V]   // every segment
-	due        *atomic.Int64   // the least segment.earliest; nil in a table that is never reaped, and keeps no bounds
+	due        *atomic.Int64   // the least segment.earliest; nil in a table that is never reaped and so keeps no bounds
 	nudge      chan<- struct{} // told when due moves back
 }
 
