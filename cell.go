@@ -43,6 +43,9 @@ func (c *cell[K, V]) lockOnly(s *Store[K, V], key K) {
 	c.shard = s.shardOf(c.hash)
 	// Searching first keeps the cache misses out of the time that the lock is held.
 	t := &c.shard.table
+	if before := c.shard.lastBefore.Load(); before != nil {
+		t.warmWith(before, c.hash)
+	}
 	c.held, c.place = t.find(c.hash, key)
 	c.shard.lock()
 	if c.held == nil || !t.stillHolds(c.place, c.held) {

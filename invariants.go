@@ -32,11 +32,16 @@ func (s *Store[K, V]) recountShard(sh *shard[K, V]) error {
 		sh.table.recount(),
 		ensure(instant(sh.table.due.Load()) == sh.table.earliest(), "the published bound is the table's"),
 	)
+	hint := sh.lastBefore.Load()
 	for _, v := range sh.views {
 		if v.before != nil {
 			err = cmp.Or(err, v.before.recount())
 		}
+		if v.before == hint {
+			hint = nil
+		}
 	}
+	err = cmp.Or(err, ensure(hint == nil, "the shard keeps no table of a closed snapshot"))
 	if s.bounds != nil {
 		err = cmp.Or(err, sh.recountRecency(s.layout.lastUse))
 	}

@@ -3,6 +3,7 @@ package ttlstore
 import (
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 )
 
 // A shard holds the keys whose hash picks it.
@@ -10,7 +11,10 @@ import (
 // Locks are taken in this order: reaper.turn, shard.mu, and last those of the
 // stores inside a loader. Only the cut holds two shards' locks.
 type shard[K comparable, V any] struct {
-	table table[K, V] // first, so that its directory has a cache line to itself
+	// lastBefore is an open snapshot's before table, or nil, for a writer to warm
+	// ahead of the lock. It shares the directory's cache line, which is seldom written.
+	lastBefore atomic.Pointer[table[K, V]]
+	table      table[K, V]
 
 	// mu guards the fields below, and all writes to table and its entries.
 	mu      sync.RWMutex

@@ -124,6 +124,7 @@ func release[K comparable, V any](views []view[K, V]) {
 		v := &views[i]
 		locked(&v.shard.mu, func() {
 			v.shard.views = slices.DeleteFunc(v.shard.views, func(other *view[K, V]) bool { return other == v })
+			v.shard.lastBefore.CompareAndSwap(v.before, nil)
 			v.live, v.before = nil, nil
 		})
 	}

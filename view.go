@@ -43,6 +43,7 @@ func (sh *shard[K, V]) saveForSnapshots(key K, old *entry[K, V]) (frozen bool) {
 		}
 		if v.before == nil {
 			v.before = &table[K, V]{hasher: sh.table.hasher}
+			sh.lastBefore.Store(v.before)
 		}
 		if old == nil {
 			absent := &entry[K, V]{rawKey: key}
