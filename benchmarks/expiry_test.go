@@ -65,9 +65,10 @@ func massExpiry(b *testing.B, c contender.Contender[string, int64], deadline tim
 		}
 	}, func() {
 		time.Sleep(deadline - time.Since(start))
-		for held > survivors {
-			time.Sleep(25 * time.Millisecond)
-			held = cache.Resident()
+		// ttlstore's count looks at every dead entry. Done back to back, that would starve its reaper.
+		for counting := time.Duration(0); held > survivors; {
+			time.Sleep(max(25*time.Millisecond, 2*counting))
+			counting = time.Duration(nanoseconds(func() { held = cache.Resident() }))
 			drained = time.Since(start) - deadline
 			require.Less(b, drained, time.Minute, "%d entries are left", held)
 		}
