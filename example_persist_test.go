@@ -197,3 +197,15 @@ func ExampleCodec() {
 	fmt.Println(restored.Get("token"))
 	// Output: map[admin:true sub:ada] true
 }
+
+// A value that is kept outside a store still decodes after its struct has gained a field.
+func ExampleDefaultCodec() {
+	type before struct{ Name string }
+	type after struct {
+		Name  string
+		Admin bool
+	}
+	data := must(must(ttlstore.DefaultCodec[before]()).Append(nil, before{"ada"}))
+	fmt.Printf("%+v\n", must(must(ttlstore.DefaultCodec[after]()).Decode(data)))
+	// Output: {Name:ada Admin:false}
+}

@@ -240,3 +240,16 @@ func ExampleStore_Stats() {
 	fmt.Println(stats.Resident, "resident,", stats.ExpiredResident, "of them dead")
 	// Output: 2 resident, 1 of them dead
 }
+
+// Log a user out everywhere.
+func ExampleStore_DeleteFunc() {
+	sessions := must(ttlstore.New(ttlstore.Options[string, string]{}))
+	defer sessions.Close()
+	for token, user := range map[string]string{"phone": "ada", "laptop": "ada", "tablet": "bob"} {
+		check(sessions.Set(token, user, time.Hour))
+	}
+
+	ended := sessions.DeleteFunc(func(_, user string) bool { return user == "ada" })
+	fmt.Println(ended, "ended,", sessions.Len(), "left")
+	// Output: 2 ended, 1 left
+}
