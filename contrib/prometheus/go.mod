@@ -6,7 +6,7 @@ require (
 	github.com/benbjohnson/clock v1.3.5
 	github.com/prometheus/client_golang v1.25.0
 	github.com/prometheus/common v0.72.0
-	github.com/ttlstore/ttlstore v0.0.0-20261225174802-97924d053ea3
+	github.com/ttlstore/ttlstore v0.0.0-20261225210351-211d91209b66
 	github.com/stretchr/testify v1.12.1
 )
 

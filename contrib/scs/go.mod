@@ -5,7 +5,7 @@ go 1.26.0
 require (
 	github.com/alexedwards/scs/v2 v2.9.0
 	github.com/benbjohnson/clock v1.3.5
-	github.com/ttlstore/ttlstore v0.0.0-20261225174802-97924d053ea3
+	github.com/ttlstore/ttlstore v0.0.0-20261225210351-211d91209b66
 	github.com/stretchr/testify v1.12.1
 )
 

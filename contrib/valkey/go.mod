@@ -3,7 +3,7 @@ module github.com/ttlstore/ttlstore/contrib/valkey
 go 1.26.0
 
 require (
-	github.com/ttlstore/ttlstore v0.0.0-20261225174802-97924d053ea3
+	github.com/ttlstore/ttlstore v0.0.0-20261225210351-211d91209b66
 	github.com/stretchr/testify v1.12.1
 	github.com/valkey-io/valkey-go v1.0.80
 )
