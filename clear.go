@@ -31,7 +31,10 @@ func (s *Store[K, V]) deleteFrom(sh *shard[K, V], start uint32, del func(K, V) b
 	sp = sh.table.spanFrom(start)
 	var emptied *segment[K, V]
 	for p, e := range sh.table.within(sp) {
-		if key := s.userKey(e); !e.dead(now) && del(key, e.value) {
+		if e.dead(now) {
+			continue
+		}
+		if key := s.userKey(e); del(key, e.value) {
 			c := cell[K, V]{store: s, shard: sh, key: key, now: now, held: e, place: p}
 			c.voidLoad()
 			c.apply(nil, erase)
