@@ -361,12 +361,9 @@ func TestConcurrentSavesNeverMoveAFileBack(t *testing.T) {
 	fileAssertAlone(t, backup)
 }
 
-type panickingCodec struct{ Codec[int] }
-
-func (panickingCodec) Append([]byte, int) ([]byte, error) { panic("codec") }
-
 func TestCloseNeverReportsSuccessAfterItsSavePanicked(t *testing.T) {
-	s, err := Open(filepath.Join(t.TempDir(), "store"), Options[int, int]{Persist: PersistOptions[int, int]{Values: panickingCodec{}}})
+	panicking := fileCodec[int]{append: func([]byte, int) ([]byte, error) { panic("codec") }}
+	s, err := Open(filePath(t), Options[int, int]{Persist: PersistOptions[int, int]{Values: panicking}})
 	require.NoError(t, err)
 	fill(t, s, 0, 1, NoExpiry)
 	require.Panics(t, func() { _ = s.Close() })
